@@ -1,0 +1,1 @@
+"""Calibrate slow simulations with CMA-ES, and never lose one."""

@@ -1,0 +1,69 @@
+"""What a simulator is, and the ways in which it can fail.
+
+The exception decides what the pool does next:
+
+| Raised | By `start` | By `simulate` |
+|---|---|---|
+| `StudyError`, `JobError` | the job stops with that message | the same |
+| `LicenceRefused` | try again later, without limit | the same; the candidate is not charged |
+| `SimulatorLost` | try again, a few times | replace the worker, retry the candidate |
+| `SimulationTimeout` | as `SimulatorLost` | status `timeout`; replace the worker |
+| anything else | the job stops | status `error`, with the message |
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+
+class SimulationFailed(Exception):
+    """The candidate's own fault. The message is stored as it stands, with no traceback."""
+
+
+class SimulationTimeout(Exception):
+    """The simulation ran past its time limit."""
+
+
+class SimulatorLost(Exception):
+    """The process behind the simulator died, through no known fault of the candidate."""
+
+
+class LicenceRefused(Exception):
+    """No licence is to be had just now."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a simulator may know about the study, and about the seat it runs on."""
+
+    defaults: Mapping[str, float]  # every parameter, in the study's order
+    bounds: Mapping[str, tuple[float, float]]
+    output: str | None  # the objective's output, if the study names one
+    seed: int
+    timeout: float | None  # seconds per simulation
+    seat: int  # from 0; a replacement worker inherits it
+    log: Path  # this seat's file under logs/, to be appended to
+    scratch: Path  # a local folder that all seats of this job share; removed when the job ends
+    own_process: bool  # False on the inline backend
+
+
+class Simulator(ABC):
+    """Turns named numbers into a number or named outputs. One instance serves one seat.
+
+    The constructor must be cheap and leave the object picklable: it runs in the driver.
+    """
+
+    def start(self) -> None:  # noqa: B027
+        """Do the slow set-up, once, in the worker. No simulation's time limit applies."""
+
+    @abstractmethod
+    def simulate(self, parameters: dict[str, float]) -> object:
+        """Return one number, or a mapping from output names to numbers."""
+
+    def worn_out(self) -> bool:
+        """Say, after each simulation, whether this worker should make way for a fresh one."""
+        return False
+
+    def close(self) -> None:  # noqa: B027
+        """Release everything. Also called after a failed start, but not after a kill."""

@@ -1,0 +1,1 @@
+"""Things to optimise: the braking model and the BBOB functions."""

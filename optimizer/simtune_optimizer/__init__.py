@@ -1,0 +1,1 @@
+"""The mathematics: CMA-ES, its presets, tuners and measures. No I/O and no Ray."""
