@@ -1,0 +1,82 @@
+"""What the sections of a study file have in common."""
+
+import re
+from abc import abstractmethod
+from pathlib import Path
+from typing import Annotated, ClassVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+
+from simtune.simulators.base import Context, Simulator
+
+SECONDS_PER_UNIT = {"ms": 0.001, "s": 1, "min": 60, "h": 3600, "d": 86400}
+
+
+class Section(BaseModel):
+    """A frozen table of settings that refuses unknown keys."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    # Settings that cannot change a result, and so may differ when a job resumes.
+    OPERATIONAL: ClassVar[frozenset[str]] = frozenset()
+
+
+def _to_seconds(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    match = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*([a-z]+)\s*", value)
+    if match is None or match[2] not in SECONDS_PER_UNIT:
+        raise ValueError(f'{value!r} is not a duration; write it like "90s", "30min" or "2h"')
+    return float(match[1]) * SECONDS_PER_UNIT[match[2]]
+
+
+def beside_study(path: Path, info: ValidationInfo) -> Path:
+    """Make a path absolute, starting from the study file's folder."""
+    folder: Path = (info.context or {}).get("folder", Path.cwd())
+    return (folder / path.expanduser()).resolve()
+
+
+Duration = Annotated[float, BeforeValidator(_to_seconds), Field(ge=0)]
+StudyPath = Annotated[Path, AfterValidator(beside_study)]
+
+
+class SimulatorSettings(Section):
+    """The `[simulator]` table. Each kind is a subclass, and imports its adapter late.
+
+    Validation does not touch the disk, since a stored study must open after its model is gone.
+    Every path in `files()` is checked to exist before a job starts.
+    """
+
+    kind: str
+    depends_on: tuple[StudyPath, ...] = Field(
+        (), description="More files or folders of the model. A resume is refused if they change."
+    )
+
+    @abstractmethod
+    def build(self, context: Context) -> Simulator:
+        """Make the adapter for one seat, not yet started."""
+
+    def files(self) -> list[Path]:
+        """The model's files, hashed so that a resume notices a changed model."""
+        return list(self.depends_on)
+
+    def preflight(self) -> None:
+        """Raise `StudyError` or `JobError` at once if this machine cannot run the simulator."""
+
+    def describe(self) -> list[str]:
+        """What `simtune check` prints about the installation."""
+        return []
+
+    def dead_parameter_causes(self) -> list[str]:
+        """Likely reasons, for this kind, why a parameter changes nothing."""
+        return []
+
+    @property
+    def grace(self) -> float:
+        """Seconds past the timeout that the adapter gets to stop a simulation by itself."""
+        return 0.0
+
+    @property
+    def memory_per_worker(self) -> float:
+        """A guess in bytes, which sets the default number of workers."""
+        return 0.3e9
