@@ -1,0 +1,214 @@
+"""Elementary functions for compiled loops over lanes.
+
+A call into the C library stops LLVM from vectorising a loop. These have no calls and no branches
+(every `if` becomes a select), and they give the same bits in vector and in scalar code. They stay
+within 4 ulp of the exact result and treat NaN and infinity as numpy does, except where noted.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, cast
+
+from numba import types
+from numba.extending import intrinsic
+
+from simtune_models.jit import inline
+
+# Adding this to a number below 2^51 rounds it to an integer, which the sum holds in its low bits.
+_ROUNDER = 1.5 * 2.0**52
+_SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
+_ONE_BITS = 0x3FF0000000000000
+_FRACTION_MASK = 2**52 - 1
+_SMALLEST_NORMAL = 2.0**-1022
+
+# Each constant as a sum of floats, largest first.
+_PI = (math.pi, 1.2246467991473532e-16, -2.9947698097183397e-33)
+_LN2 = (math.log(2.0), 2.3190468138462996e-17)
+
+# Chebyshev interpolants P, lowest power first:
+#   sin r = r + r³·P(r²), |r| ≤ π/2             exp r = 1 + r + r²·P(r), |r| ≤ ln(2)/2
+#   2·atanh s = 2s + s³·P(s²), |s| ≤ 3 − √8     atan r = r + r³·P(r²), |r| ≤ tan(π/8)
+_SIN = (
+    -0.16666666666666666,
+    0.008333333333333316,
+    -0.00019841269841254795,
+    2.7557319219115013e-06,
+    -2.505210761086116e-08,
+    1.6058976915095007e-10,
+    -7.643957622560617e-13,
+    2.7312868913092307e-15,
+)
+_EXP = (
+    0.5,
+    0.1666666666666667,
+    0.04166666666666667,
+    0.008333333333326136,
+    0.001388888888888375,
+    0.00019841269874815834,
+    2.480158732554432e-05,
+    2.7557255406285044e-06,
+    2.7557273647451087e-07,
+    2.5105214474751413e-08,
+    2.0914685161418067e-09,
+)
+_LOG = (
+    0.666666666666667,
+    0.3999999999989931,
+    0.2857142862606338,
+    0.22222211120449298,
+    0.1818289017031397,
+    0.15331686868638428,
+    0.14616878919029822,
+)
+_ATAN = (
+    -0.3333333333333333,
+    0.19999999999995519,
+    -0.14285714284666276,
+    0.11111111015234812,
+    -0.09090904577248296,
+    0.0769218317048485,
+    -0.06664511160859166,
+    0.058581464238093545,
+    -0.050854367132677145,
+    0.039231282023743305,
+    -0.01917642631554687,
+)
+
+
+def _fma(_context: Any, _a: Any, _b: Any, _c: Any) -> Any:
+    """a·b + c, rounded once."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.fma(*arguments)
+
+    return types.float64(types.float64, types.float64, types.float64), generate
+
+
+def _polynomial(_context: Any, _x: Any, coefficients: Any) -> Any:
+    """Σ coefficients[i]·x^i by Estrin's scheme, whose short chains keep the pipeline full."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        power, packed = arguments
+        terms = [builder.extract_value(packed, i) for i in range(len(coefficients))]
+        while len(terms) > 1:
+            pairs = [terms[i : i + 2] for i in range(0, len(terms), 2)]
+            terms = [builder.fma(p[1], power, p[0]) if len(p) == 2 else p[0] for p in pairs]
+            power = builder.fmul(power, power)
+        return terms[0]
+
+    return types.float64(types.float64, coefficients), generate
+
+
+def _bit_cast(source: Any, target: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(target))
+
+    return intrinsic(lambda _context, _value: (target(source), generate))
+
+
+fma = cast(Callable[[float, float, float], float], intrinsic(_fma))
+polynomial = cast(Callable[[float, tuple[float, ...]], float], intrinsic(_polynomial))
+_to_bits = cast(Callable[[float], int], _bit_cast(types.float64, types.int64))
+_from_bits = cast(Callable[[int], float], _bit_cast(types.int64, types.float64))
+
+
+@inline
+def _sin_past(x: float, half_turns: float, parity: float) -> float:
+    """sin(x − half_turns·π), negated if the lowest bit of `parity` is set."""
+    r = fma(half_turns, -_PI[2], fma(half_turns, -_PI[1], fma(half_turns, -_PI[0], x)))
+    square = r * r
+    value = fma(r * square, polynomial(square, _SIN), r)
+    return _from_bits(_to_bits(value) ^ (_to_bits(parity) << 63))
+
+
+@inline
+def sin(x: float) -> float:
+    """The sine, for |x| < 1e12."""
+    rounded = fma(x, 1.0 / math.pi, _ROUNDER)
+    return _sin_past(x, rounded - _ROUNDER, rounded)
+
+
+@inline
+def cos(x: float) -> float:
+    """The cosine, for |x| < 1e12."""
+    rounded = fma(x, 1.0 / math.pi, 0.5) + _ROUNDER
+    return _sin_past(x, (rounded - _ROUNDER) - 0.5, rounded)
+
+
+@inline
+def _split_exp(x: float) -> tuple[int, float]:
+    """(k, p) with exp(x) = 2^k·(1 + p). Only the low bits of k count."""
+    rounded = fma(x, 1.0 / _LN2[0], _ROUNDER)
+    k = rounded - _ROUNDER
+    r = fma(k, -_LN2[1], fma(k, -_LN2[0], x))
+    return _to_bits(rounded), fma(r * r, polynomial(r, _EXP), r)
+
+
+@inline
+def _power_of_two(k: int) -> float:
+    return _from_bits((k << 52) + _ONE_BITS)
+
+
+@inline
+def exp(x: float) -> float:
+    x = -746.0 if x < -746.0 else x
+    x = 710.0 if x > 710.0 else x
+    k, p = _split_exp(x)
+    # 2^k comes in two factors, so that the product overflows and underflows where it should.
+    first = _power_of_two(k >> 1)
+    return fma(p, first, first) * _power_of_two(k - (k >> 1))
+
+
+@inline
+def _split_log(x: float) -> tuple[float, float]:
+    """(k, ln m) with x = 2^k·m and √½ ≤ m < √2, for a positive finite x."""
+    subnormal = x < _SMALLEST_NORMAL
+    bits = _to_bits(x * (2.0**54 if subnormal else 1.0)) + (_ONE_BITS - _SQRT_HALF_BITS)
+    biased = _from_bits(((bits >> 52) & 0xFFF) | _to_bits(2.0**52))
+    k = biased - (2.0**52 + 1023 + 54 if subnormal else 2.0**52 + 1023)
+    m = _from_bits((bits & _FRACTION_MASK) + _SQRT_HALF_BITS)
+    s = (m - 1.0) / (m + 1.0)
+    square = s * s
+    return k, fma(s * square, polynomial(square, _LOG), s + s)
+
+
+@inline
+def log(x: float) -> float:
+    k, rest = _split_log(x)
+    value = fma(k, _LN2[0], fma(k, _LN2[1], rest))
+    value = value if x < math.inf else x
+    return value if x > 0.0 else (-math.inf if x == 0.0 else math.nan)
+
+
+@inline
+def pow(x: float, y: float) -> float:
+    """x^y within 4 + |y| ulp. A negative x gives NaN, unless y is 0."""
+    k, rest = _split_log(x)
+    logarithm = log(x)
+    product = y * logarithm
+    # exp magnifies what the logarithm and the product lost to rounding, so add that back.
+    lost = fma(y, fma(k, _LN2[0], -logarithm) + fma(k, _LN2[1], rest), fma(y, logarithm, -product))
+    value = exp(product) * (1.0 + lost if abs(product) < 746.0 else 1.0)
+    return 1.0 if (y == 0.0) | (x == 1.0) else value
+
+
+@inline
+def atan(x: float) -> float:
+    size = abs(x)
+    # atan t = π/4 + atan((t − 1)/(t + 1)) = π/2 + atan(−1/t)
+    small, large = size < math.sqrt(2.0) - 1.0, size > math.sqrt(2.0) + 1.0
+    above = size if small else (-1.0 if large else size - 1.0)
+    below = 1.0 if small else (size if large else size + 1.0)
+    base = 0.0 if small else (math.pi / 2 if large else math.pi / 4)
+    r = above / below
+    square = r * r
+    return math.copysign(base + fma(r * square, polynomial(square, _ATAN), r), x)
+
+
+@inline
+def tanh(x: float) -> float:
+    size = abs(x)
+    k, p = _split_exp(40.0 if size > 20.0 else size + size)
+    scale = _power_of_two(k)
+    expm1 = fma(p, scale, scale - 1.0)
+    return math.copysign(expm1 / (expm1 + 2.0), x)
