@@ -1,0 +1,27 @@
+"""The driver, who stamps on the brake and steers to stay in lane."""
+
+from simtune_models.braking.car import Car
+from simtune_models.braking.records import CORNERS, STOPS, WHEELS
+from simtune_models.braking.signals import clip, lag
+from simtune_models.braking.state import State
+from simtune_models.jit import inline
+from simtune_models.vector_math import cos, sin
+
+
+@inline
+def press_pedal(s: State, car: Car) -> None:
+    manoeuvre = car.manoeuvre
+    pressed = (s.time - manoeuvre.brake_time) / manoeuvre.pedal_time
+    s.master_pressure = manoeuvre.pedal_pressure * clip(pressed, 0.0, 1.0)
+
+
+@inline
+def steer(s: State, car: Car) -> None:
+    driver = car.driver
+    for n in range(STOPS):
+        error = s.yaw[n] + driver.yaw_rate_gain * s.yaw_rate[n] + driver.drift_gain * s.drift[n]
+        wanted = clip(-error, -driver.steer_limit, driver.steer_limit)
+        s.steer[n] = lag(s.steer[n], wanted, car.manoeuvre.tick, driver.lag)
+    for i in range(WHEELS):
+        angle = car.corners.steered[i] * s.steer[i // CORNERS]
+        s.steer_cos[i], s.steer_sin[i] = cos(angle), sin(angle)

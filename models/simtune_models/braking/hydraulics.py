@@ -1,0 +1,25 @@
+"""An inlet and an outlet valve for each brake, with flow that follows the root of the pressure."""
+
+import math
+
+from simtune_models.braking.car import Car, Hydraulics
+from simtune_models.braking.records import WHEELS
+from simtune_models.braking.signals import clip, lag
+from simtune_models.braking.state import State
+from simtune_models.jit import inline
+
+
+@inline
+def full_flow(valves: Hydraulics, filling: bool, pressure: float, master: float) -> float:
+    """How fast the pressure changes, in bar/s, with the inlet or else the outlet wide open."""
+    drop = master - pressure if filling else pressure - valves.return_pressure
+    return (valves.inlet_flow if filling else valves.outlet_flow) * math.sqrt(max(drop, 0.0))
+
+
+@inline
+def update_pressures(s: State, car: Car) -> None:
+    step, master = car.manoeuvre.step, s.master_pressure
+    for i in range(WHEELS):
+        s.valve[i] = lag(s.valve[i], s.delayed_duty[i], step, car.hydraulics.valve_lag)
+        rate = s.valve[i] * full_flow(car.hydraulics, s.valve[i] > 0.0, s.pressure[i], master)
+        s.pressure[i] = clip(s.pressure[i] + step * rate, 0.0, master)

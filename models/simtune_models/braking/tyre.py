@@ -1,0 +1,85 @@
+"""Magic Formula 5.2 tyres with relaxation and combined slip; no camber, shifts or aligning moment.
+
+Each force has a loop of its own. One long loop would wait on its chain of arctangents, while short
+ones let the processor overlap successive wheels.
+"""
+
+import math
+
+from simtune_models.braking.car import Car, Tyre
+from simtune_models.braking.records import WHEELS
+from simtune_models.braking.signals import clip
+from simtune_models.braking.state import State
+from simtune_models.jit import inline
+from simtune_models.vector_math import atan, cos, exp, sin
+
+
+@inline
+def _angle(b: float, c: float, e: float, slip: float) -> float:
+    """The angle whose sine is a force curve, and whose cosine is a combined-slip weight."""
+    x = b * slip
+    return c * atan(x - e * (x - atan(x)))
+
+
+@inline
+def _operating_load(tyre: Tyre, load: float) -> tuple[float, float]:
+    """The load that the coefficients are taken at, and its relative excess over the nominal."""
+    floored = max(load, tyre.least_load)
+    return floored, floored * (1.0 / tyre.nominal_load) - 1.0
+
+
+@inline
+def update_stiffness(s: State, car: Car) -> None:
+    tyre = car.tyre
+    for i in range(WHEELS):
+        load, dfz = _operating_load(tyre, s.load[i])
+        s.stiffness_x[i] = load * (tyre.pkx1 + tyre.pkx2 * dfz) * exp(tyre.pkx3 * dfz)
+        peak = tyre.pky2 * tyre.nominal_load
+        # The fraction is sin(2 atan(load / peak)).
+        s.stiffness_y[i] = tyre.pky1 * tyre.nominal_load * 2.0 * load * peak / (load**2 + peak**2)
+
+
+@inline
+def update_slips(s: State, car: Car) -> None:
+    """Relax the slips implicitly. Nothing divides by speed, so this holds down to rest."""
+    tyre, step = car.tyre, car.manoeuvre.step
+    for i in range(WHEELS):
+        rolled = step * abs(s.hub_vx[i])
+        sliding = 1.0 + (s.lagged_slip[i] * (1.0 / tyre.sliding_slip)) ** 2
+        length_x = max(tyre.least_relaxation, s.stiffness_x[i] / (tyre.carcass_x * sliding))
+        length_y = max(tyre.least_relaxation, s.stiffness_y[i] * (1.0 / tyre.carcass_y))
+        slip_speed = tyre.radius * s.spin[i] - s.hub_vx[i]
+        slip = (length_x * s.lagged_slip[i] + step * slip_speed) / (length_x + rolled)
+        s.lagged_slip[i] = clip(slip, -1.0, 1.0)
+        side_slip = length_y * s.lagged_side_slip[i] + step * s.hub_vy[i]
+        s.lagged_side_slip[i] = side_slip / (length_y + rolled)
+    for i in range(WHEELS):
+        s.slip_angle[i] = atan(s.lagged_side_slip[i])
+    for i in range(WHEELS):
+        creep = abs(s.hub_vx[i]) * (1.0 / tyre.creep_speed)
+        damping = tyre.creep_damping * (1.0 + cos(math.pi * creep)) if creep < 1.0 else 0.0
+        slip_speed = tyre.radius * s.spin[i] - s.hub_vx[i]
+        s.slip[i] = max(-1.0, s.lagged_slip[i] + damping * slip_speed / s.stiffness_x[i])
+
+
+@inline
+def update_forces(s: State, car: Car) -> None:
+    tyre, grip = car.tyre, car.corners.grip
+    for i in range(WHEELS):
+        load, dfz = _operating_load(tyre, s.load[i])
+        friction = grip[i] * (tyre.pdx1 + tyre.pdx2 * dfz)
+        b = s.stiffness_x[i] / (tyre.pcx1 * friction * load)
+        e = min(1.0, tyre.pex1 + tyre.pex2 * dfz + tyre.pex3 * dfz**2)
+        s.tyre_fx[i] = friction * s.load[i] * sin(_angle(b, tyre.pcx1, e, s.slip[i]))
+    for i in range(WHEELS):
+        load, dfz = _operating_load(tyre, s.load[i])
+        friction = grip[i] * (tyre.pdy1 + tyre.pdy2 * dfz)
+        b = s.stiffness_y[i] / (tyre.pcy1 * friction * load)
+        s.tyre_fy[i] = -friction * s.load[i] * sin(_angle(b, tyre.pcy1, tyre.pey1, s.slip_angle[i]))
+    # Slip in one direction weakens the force in the other.
+    for i in range(WHEELS):
+        b = tyre.rbx1 / math.sqrt(1.0 + (tyre.rbx2 * s.slip[i]) ** 2)
+        s.tyre_fx[i] *= max(0.0, cos(_angle(b, tyre.rcx1, tyre.rex1, s.slip_angle[i])))
+    for i in range(WHEELS):
+        b = tyre.rby1 / math.sqrt(1.0 + (tyre.rby2 * s.slip_angle[i]) ** 2)
+        s.tyre_fy[i] *= max(0.0, cos(_angle(b, tyre.rcy1, tyre.rey1, s.slip[i])))
