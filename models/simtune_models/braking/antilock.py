@@ -10,7 +10,6 @@ from simtune_models.braking.calibration import Calibration
 from simtune_models.braking.car import Car
 from simtune_models.braking.hydraulics import full_flow
 from simtune_models.braking.records import CORNERS, REAR_LEFT, WHEELS
-from simtune_models.braking.reference_speed import sensed_slip
 from simtune_models.braking.signals import clip
 from simtune_models.braking.state import State
 from simtune_models.jit import inline
@@ -33,7 +32,7 @@ def _watched_wheel(s: State, i: int) -> int:
 @inline
 def _next_phase(s: State, car: Car, calibration: Calibration, i: int) -> float:
     watched = _watched_wheel(s, i)
-    slip, threshold = sensed_slip(s, calibration, watched)
+    slip, threshold = s.sensed_slip[watched], s.slip_threshold[i]
     acceleration = s.sensed_acceleration[watched]
     cycled = s.cycles[i] > 0.0
     slipping = slip > (threshold if cycled else threshold + calibration.first_slip)

@@ -48,7 +48,6 @@ class Corners:
     anti_roll: PerWheel  # N per m of difference between the two sides
     anti_dive: PerWheel  # share of the longitudinal force that the links turn upwards
     brake_gain: PerWheel  # N m per bar
-    steered: PerWheel  # 1 or 0
     grip: PerWheel
 
 
@@ -203,7 +202,6 @@ def _corners(body: Body, scenario: Scenario) -> Corners:
         "anti_roll": by_axle(*axles["roll_stiffness"]) / track**2,
         "anti_dive": by_axle(*axles["anti_dive"]),
         "brake_gain": by_axle(*axles["brake_gain"]),
-        "steered": by_axle(1.0, 0.0),
         "grip": by_side(scenario.grip_left, scenario.grip_right),
     }
     return record(Corners, values)

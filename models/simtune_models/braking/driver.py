@@ -1,7 +1,7 @@
 """The driver, who stamps on the brake and steers to stay in lane."""
 
 from simtune_models.braking.car import Car
-from simtune_models.braking.records import CORNERS, STOPS, WHEELS
+from simtune_models.braking.records import CORNERS, FRONT_LEFT, FRONT_RIGHT, STOPS
 from simtune_models.braking.signals import clip, lag
 from simtune_models.braking.state import State
 from simtune_models.jit import inline
@@ -22,6 +22,6 @@ def steer(s: State, car: Car) -> None:
         error = s.yaw[n] + driver.yaw_rate_gain * s.yaw_rate[n] + driver.drift_gain * s.drift[n]
         wanted = clip(-error, -driver.steer_limit, driver.steer_limit)
         s.steer[n] = lag(s.steer[n], wanted, car.manoeuvre.tick, driver.lag)
-    for i in range(WHEELS):
-        angle = car.corners.steered[i] * s.steer[i // CORNERS]
-        s.steer_cos[i], s.steer_sin[i] = cos(angle), sin(angle)
+        front = CORNERS * n
+        s.steer_cos[front + FRONT_LEFT] = s.steer_cos[front + FRONT_RIGHT] = cos(s.steer[n])
+        s.steer_sin[front + FRONT_LEFT] = s.steer_sin[front + FRONT_RIGHT] = sin(s.steer[n])

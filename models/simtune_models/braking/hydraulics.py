@@ -12,8 +12,9 @@ from simtune_models.jit import inline
 @inline
 def full_flow(valves: Hydraulics, filling: bool, pressure: float, master: float) -> float:
     """How fast the pressure changes, in bar/s, with the inlet or else the outlet wide open."""
-    drop = master - pressure if filling else pressure - valves.return_pressure
-    return (valves.inlet_flow if filling else valves.outlet_flow) * math.sqrt(max(drop, 0.0))
+    inlet = valves.inlet_flow**2 * (master - pressure)
+    outlet = valves.outlet_flow**2 * (pressure - valves.return_pressure)
+    return math.sqrt(max(inlet if filling else outlet, 0.0))
 
 
 @inline

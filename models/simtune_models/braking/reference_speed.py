@@ -30,9 +30,11 @@ def update_reference_speed(s: State, car: Car, calibration: Calibration) -> None
 
 
 @inline
-def sensed_slip(s: State, calibration: Calibration, i: int) -> tuple[float, float]:
-    """Wheel i's slip λ, positive under braking, and the threshold λ_t that it is held against."""
-    reference = s.reference_speed[i // CORNERS]
-    scale = 1.0 / max(reference, 1.0)
-    slip = (reference - s.sensed_speed[i]) * scale
-    return slip, calibration.slip[i] + calibration.slip_offset * scale
+def estimate_slips(s: State, calibration: Calibration) -> None:
+    for n in range(STOPS):
+        reference = s.reference_speed[n]
+        scale = 1.0 / max(reference, 1.0)
+        for corner in range(CORNERS):
+            i = CORNERS * n + corner
+            s.sensed_slip[i] = (reference - s.sensed_speed[i]) * scale
+            s.slip_threshold[i] = calibration.slip[i] + calibration.slip_offset * scale

@@ -3,7 +3,7 @@
 import numpy as np
 
 from simtune_models.braking.car import Car, Road
-from simtune_models.braking.records import CORNERS, WHEELS, Floats
+from simtune_models.braking.records import CORNERS, STOPS, Floats
 from simtune_models.braking.signals import clip
 from simtune_models.braking.state import State
 from simtune_models.jit import inline
@@ -31,11 +31,14 @@ def draw_tracks(road: Road, roughness: float, rng: np.random.Generator) -> Float
 def read_road(s: State, car: Car, tracks: Floats) -> None:
     """Interpolate `tracks`, shaped (stops, 2, points), under each wheel."""
     per_metre = 1.0 / car.road.spacing
-    for i in range(WHEELS):
-        n, side = i // CORNERS, i % 2
-        place = (s.travel[n] + car.corners.x[i] + car.road.lead) * per_metre
-        place = clip(place, 0.0, tracks.shape[2] - 2.0)
-        point = int(place)
-        rise = tracks[n, side, point + 1] - tracks[n, side, point]
-        s.road_height[i] = tracks[n, side, point] + (place - point) * rise
-        s.road_rate[i] = s.vx[n] * rise * per_metre
+    last = tracks.shape[2] - 2.0
+    for n in range(STOPS):
+        centre, points_per_second = s.travel[n] + car.road.lead, s.vx[n] * per_metre
+        for corner in range(CORNERS):
+            i, side = CORNERS * n + corner, corner % 2
+            place = clip((centre + car.corners.x[i]) * per_metre, 0.0, last)
+            point = np.uint32(int(place))  # unsigned, which spares the test for a negative index
+            height = tracks[n, side, point]
+            rise = tracks[n, side, point + np.uint32(1)] - height
+            s.road_height[i] = height + (place - np.floor(place)) * rise
+            s.road_rate[i] = points_per_second * rise

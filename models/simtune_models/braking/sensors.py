@@ -26,13 +26,14 @@ def _quantise(value: float, resolution: float) -> float:
 @inline
 def count_edges(s: State, car: Car) -> None:
     """Turn the encoders through one step, and time the last edge that passes."""
-    step = car.manoeuvre.step
+    now, step, resolution = s.time, car.manoeuvre.step, car.sensors.timer_resolution
+    edges_per_radian = car.sensors.edges / math.tau
     for i in range(WHEELS):
-        turn = step * car.sensors.edges / math.tau * s.spin[i]
+        turn = step * edges_per_radian * s.spin[i]
         edges = np.floor(s.edge_phase[i] + turn)
-        time = s.time + step * (edges - s.edge_phase[i]) / turn
-        time = _quantise(time, car.sensors.timer_resolution)
-        s.edge_time[i] = time if edges > 0.0 else s.edge_time[i]
+        time = _quantise(now + step * (edges - s.edge_phase[i]) / turn, resolution)
+        earlier = s.edge_time[i]
+        s.edge_time[i] = time if edges > 0.0 else earlier
         s.edge_phase[i] += turn - edges
         s.new_edges[i] += edges
 

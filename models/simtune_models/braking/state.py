@@ -55,6 +55,8 @@ class State:
     tyre_fy: PerWheel
     body_fx: PerWheel  # along the car
     body_fy: PerWheel
+    curve: PerWheel  # working space for the Magic Formula, like the next
+    curvature: PerWheel
 
     # Hydraulics. A duty runs from -1 (outlet open) to 1 (inlet open).
     duty: PerWheel
@@ -73,6 +75,8 @@ class State:
 
     # ABS
     reference_speed: PerStop
+    sensed_slip: PerWheel  # λ, positive under braking
+    slip_threshold: PerWheel  # λ_t
     abs_off: PerStop  # 1 from the moment the ABS lets go
     phase: PerWheel
     phase_time: PerWheel

@@ -8,11 +8,16 @@ from simtune_models.braking.driver import press_pedal, steer
 from simtune_models.braking.hydraulics import update_pressures
 from simtune_models.braking.measure import measure
 from simtune_models.braking.records import Floats
-from simtune_models.braking.reference_speed import update_reference_speed
+from simtune_models.braking.reference_speed import estimate_slips, update_reference_speed
 from simtune_models.braking.road import read_road
 from simtune_models.braking.sensors import count_edges, read_sensors
 from simtune_models.braking.state import State
-from simtune_models.braking.tyre import update_forces, update_slips, update_stiffness
+from simtune_models.braking.tyre import (
+    update_lateral_force,
+    update_longitudinal_force,
+    update_slips,
+    update_stiffness,
+)
 from simtune_models.braking.vdc import command_dampers
 from simtune_models.jit import kernel
 
@@ -32,6 +37,7 @@ def advance(
         if steps_since_tick == 0:
             read_sensors(s, car, calibration, noise[tick])
             update_reference_speed(s, car, calibration)
+            estimate_slips(s, calibration)
             update_phases(s, car, calibration)
             command_valves(s, car, calibration)
             command_dampers(s, car, calibration)
@@ -42,7 +48,8 @@ def advance(
         update_loads(s, car)
         update_stiffness(s, car)
         update_slips(s, car)
-        update_forces(s, car)
+        update_longitudinal_force(s, car)
+        update_lateral_force(s, car)
         update_pressures(s, car)
         move_wheels(s, car)
         count_edges(s, car)

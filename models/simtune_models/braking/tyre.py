@@ -1,7 +1,7 @@
 """Magic Formula 5.2 tyres with relaxation and combined slip; no camber, shifts or aligning moment.
 
-Each force has a loop of its own. One long loop would wait on its chain of arctangents, while short
-ones let the processor overlap successive wheels.
+Each loop holds one elementary function at most. A long loop would wait on its chain of arctangents,
+while short ones let the processor overlap successive wheels.
 """
 
 import math
@@ -15,10 +15,12 @@ from simtune_models.vector_math import atan, cos, exp, sin
 
 
 @inline
-def _angle(b: float, c: float, e: float, slip: float) -> float:
-    """The angle whose sine is a force curve, and whose cosine is a combined-slip weight."""
-    x = b * slip
-    return c * atan(x - e * (x - atan(x)))
+def _bend(s: State) -> None:
+    """Turn `curve` from Bx into atan(Bx − E(Bx − atan Bx)), where E is `curvature`."""
+    for i in range(WHEELS):
+        s.curve[i] -= s.curvature[i] * (s.curve[i] - atan(s.curve[i]))
+    for i in range(WHEELS):
+        s.curve[i] = atan(s.curve[i])
 
 
 @inline
@@ -31,10 +33,10 @@ def _operating_load(tyre: Tyre, load: float) -> tuple[float, float]:
 @inline
 def update_stiffness(s: State, car: Car) -> None:
     tyre = car.tyre
+    peak = tyre.pky2 * tyre.nominal_load
     for i in range(WHEELS):
         load, dfz = _operating_load(tyre, s.load[i])
         s.stiffness_x[i] = load * (tyre.pkx1 + tyre.pkx2 * dfz) * exp(tyre.pkx3 * dfz)
-        peak = tyre.pky2 * tyre.nominal_load
         # The fraction is sin(2 atan(load / peak)).
         s.stiffness_y[i] = tyre.pky1 * tyre.nominal_load * 2.0 * load * peak / (load**2 + peak**2)
 
@@ -56,30 +58,51 @@ def update_slips(s: State, car: Car) -> None:
     for i in range(WHEELS):
         s.slip_angle[i] = atan(s.lagged_side_slip[i])
     for i in range(WHEELS):
-        creep = abs(s.hub_vx[i]) * (1.0 / tyre.creep_speed)
-        damping = tyre.creep_damping * (1.0 + cos(math.pi * creep)) if creep < 1.0 else 0.0
+        creep = min(1.0, abs(s.hub_vx[i]) * (1.0 / tyre.creep_speed))
+        damping = tyre.creep_damping * (1.0 + cos(math.pi * creep))
         slip_speed = tyre.radius * s.spin[i] - s.hub_vx[i]
         s.slip[i] = max(-1.0, s.lagged_slip[i] + damping * slip_speed / s.stiffness_x[i])
 
 
 @inline
-def update_forces(s: State, car: Car) -> None:
-    tyre, grip = car.tyre, car.corners.grip
+def update_longitudinal_force(s: State, car: Car) -> None:
+    tyre = car.tyre
     for i in range(WHEELS):
         load, dfz = _operating_load(tyre, s.load[i])
-        friction = grip[i] * (tyre.pdx1 + tyre.pdx2 * dfz)
-        b = s.stiffness_x[i] / (tyre.pcx1 * friction * load)
-        e = min(1.0, tyre.pex1 + tyre.pex2 * dfz + tyre.pex3 * dfz**2)
-        s.tyre_fx[i] = friction * s.load[i] * sin(_angle(b, tyre.pcx1, e, s.slip[i]))
+        friction = car.corners.grip[i] * (tyre.pdx1 + tyre.pdx2 * dfz)
+        s.tyre_fx[i] = friction * s.load[i]
+        s.curve[i] = s.stiffness_x[i] / (tyre.pcx1 * friction * load) * s.slip[i]
+        s.curvature[i] = min(1.0, tyre.pex1 + tyre.pex2 * dfz + tyre.pex3 * dfz**2)
+    _bend(s)
+    for i in range(WHEELS):
+        s.tyre_fx[i] *= sin(tyre.pcx1 * s.curve[i])
+
+    # Side slip weakens it.
+    for i in range(WHEELS):
+        s.curve[i] = tyre.rbx1 / math.sqrt(1.0 + (tyre.rbx2 * s.slip[i]) ** 2) * s.slip_angle[i]
+        s.curvature[i] = tyre.rex1
+    _bend(s)
+    for i in range(WHEELS):
+        s.tyre_fx[i] *= max(0.0, cos(tyre.rcx1 * s.curve[i]))
+
+
+@inline
+def update_lateral_force(s: State, car: Car) -> None:
+    tyre = car.tyre
     for i in range(WHEELS):
         load, dfz = _operating_load(tyre, s.load[i])
-        friction = grip[i] * (tyre.pdy1 + tyre.pdy2 * dfz)
-        b = s.stiffness_y[i] / (tyre.pcy1 * friction * load)
-        s.tyre_fy[i] = -friction * s.load[i] * sin(_angle(b, tyre.pcy1, tyre.pey1, s.slip_angle[i]))
-    # Slip in one direction weakens the force in the other.
+        friction = car.corners.grip[i] * (tyre.pdy1 + tyre.pdy2 * dfz)
+        s.tyre_fy[i] = -friction * s.load[i]
+        s.curve[i] = s.stiffness_y[i] / (tyre.pcy1 * friction * load) * s.slip_angle[i]
+        s.curvature[i] = tyre.pey1
+    _bend(s)
     for i in range(WHEELS):
-        b = tyre.rbx1 / math.sqrt(1.0 + (tyre.rbx2 * s.slip[i]) ** 2)
-        s.tyre_fx[i] *= max(0.0, cos(_angle(b, tyre.rcx1, tyre.rex1, s.slip_angle[i])))
+        s.tyre_fy[i] *= sin(tyre.pcy1 * s.curve[i])
+
+    # Longitudinal slip weakens it.
     for i in range(WHEELS):
-        b = tyre.rby1 / math.sqrt(1.0 + (tyre.rby2 * s.slip_angle[i]) ** 2)
-        s.tyre_fy[i] *= max(0.0, cos(_angle(b, tyre.rcy1, tyre.rey1, s.slip[i])))
+        s.curve[i] = tyre.rby1 / math.sqrt(1.0 + (tyre.rby2 * s.slip_angle[i]) ** 2) * s.slip[i]
+        s.curvature[i] = tyre.rey1
+    _bend(s)
+    for i in range(WHEELS):
+        s.tyre_fy[i] *= max(0.0, cos(tyre.rcy1 * s.curve[i]))

@@ -7,7 +7,6 @@ other way round.
 from simtune_models.braking.calibration import Calibration
 from simtune_models.braking.car import Car
 from simtune_models.braking.records import WHEELS
-from simtune_models.braking.reference_speed import sensed_slip
 from simtune_models.braking.signals import clip
 from simtune_models.braking.state import State
 from simtune_models.jit import inline
@@ -18,7 +17,8 @@ from simtune_models.vector_math import tanh
 def command_dampers(s: State, car: Car, calibration: Calibration) -> None:
     gain = calibration.vdc_gain if s.master_pressure > 0.0 else 0.0
     for i in range(WHEELS):
-        slip, threshold = sensed_slip(s, calibration, i)
-        request = car.vdc.request_gain * (slip / threshold - car.vdc.neutral_slip)
+        request = car.vdc.request_gain * (
+            s.sensed_slip[i] / s.slip_threshold[i] - car.vdc.neutral_slip
+        )
         direction = tanh(s.compression_rate[i] / car.vdc.switch_speed)
         s.damper_command[i] = clip(calibration.vdc_base + gain * request * direction, 0.0, 1.0)
