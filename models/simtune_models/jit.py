@@ -1,7 +1,7 @@
 """The two numba decorators that all compiled code in this package uses.
 
 Neither allows fast-math: each operation rounds as written, so a lane's result is the same in the
-vector body of a loop as in its scalar remainder. Ask for a fused product with `vector_math.fma`.
+vector body of a loop as in its scalar remainder. Ask for a fused product with `simd.fma`.
 """
 
 import hashlib

@@ -3,16 +3,13 @@
 A call into the C library stops LLVM from vectorising a loop. These have no calls and no branches
 (every `if` becomes a select), and they give the same bits in vector and in scalar code. They stay
 within 4 ulp of the exact result and treat NaN and infinity as numpy does, except where noted.
+All but `atan` and `tanh` also take a `simd.Pack`.
 """
 
 import math
-from collections.abc import Callable
-from typing import Any, cast
-
-from numba import types
-from numba.extending import intrinsic
 
 from simtune_models.jit import inline
+from simtune_models.simd import floor, fma, from_bits, polynomial, select, to_bits
 
 # Adding this to a number below 2^51 rounds it to an integer, which the sum holds in its low bits.
 _ROUNDER = 1.5 * 2.0**52
@@ -75,50 +72,13 @@ _ATAN = (
 )
 
 
-def _fma(_context: Any, _a: Any, _b: Any, _c: Any) -> Any:
-    """a·b + c, rounded once."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.fma(*arguments)
-
-    return types.float64(types.float64, types.float64, types.float64), generate
-
-
-def _polynomial(_context: Any, _x: Any, coefficients: Any) -> Any:
-    """Σ coefficients[i]·x^i by Estrin's scheme, whose short chains keep the pipeline full."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        power, packed = arguments
-        terms = [builder.extract_value(packed, i) for i in range(len(coefficients))]
-        while len(terms) > 1:
-            pairs = [terms[i : i + 2] for i in range(0, len(terms), 2)]
-            terms = [builder.fma(p[1], power, p[0]) if len(p) == 2 else p[0] for p in pairs]
-            power = builder.fmul(power, power)
-        return terms[0]
-
-    return types.float64(types.float64, coefficients), generate
-
-
-def _bit_cast(source: Any, target: Any) -> Any:
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.bitcast(arguments[0], context.get_value_type(target))
-
-    return intrinsic(lambda _context, _value: (target(source), generate))
-
-
-fma = cast(Callable[[float, float, float], float], intrinsic(_fma))
-polynomial = cast(Callable[[float, tuple[float, ...]], float], intrinsic(_polynomial))
-_to_bits = cast(Callable[[float], int], _bit_cast(types.float64, types.int64))
-_from_bits = cast(Callable[[int], float], _bit_cast(types.int64, types.float64))
-
-
 @inline
 def _sin_past(x: float, half_turns: float, parity: float) -> float:
     """sin(x − half_turns·π), negated if the lowest bit of `parity` is set."""
     r = fma(half_turns, -_PI[2], fma(half_turns, -_PI[1], fma(half_turns, -_PI[0], x)))
     square = r * r
     value = fma(r * square, polynomial(square, _SIN), r)
-    return _from_bits(_to_bits(value) ^ (_to_bits(parity) << 63))
+    return from_bits(to_bits(value) ^ (to_bits(parity) << 63))
 
 
 @inline
@@ -136,48 +96,75 @@ def cos(x: float) -> float:
 
 
 @inline
+def sin_pi_squared(x: float) -> float:
+    """sin²(πx), within 8 ulp for any x."""
+    r = math.pi * (x - floor(x + 0.5))
+    square = r * r
+    sine = fma(r * square, polynomial(square, _SIN), r)
+    return sine * sine
+
+
+@inline
 def _split_exp(x: float) -> tuple[int, float]:
     """(k, p) with exp(x) = 2^k·(1 + p). Only the low bits of k count."""
     rounded = fma(x, 1.0 / _LN2[0], _ROUNDER)
     k = rounded - _ROUNDER
     r = fma(k, -_LN2[1], fma(k, -_LN2[0], x))
-    return _to_bits(rounded), fma(r * r, polynomial(r, _EXP), r)
+    return to_bits(rounded), fma(r * r, polynomial(r, _EXP), r)
 
 
 @inline
 def _power_of_two(k: int) -> float:
-    return _from_bits((k << 52) + _ONE_BITS)
+    return from_bits((k << 52) + _ONE_BITS)
 
 
 @inline
 def exp(x: float) -> float:
-    x = -746.0 if x < -746.0 else x
-    x = 710.0 if x > 710.0 else x
-    k, p = _split_exp(x)
+    above = select(x < -746.0, -746.0, x)
+    k, p = _split_exp(select(above > 710.0, 710.0, above))
     # 2^k comes in two factors, so that the product overflows and underflows where it should.
     first = _power_of_two(k >> 1)
     return fma(p, first, first) * _power_of_two(k - (k >> 1))
 
 
 @inline
-def _split_log(x: float) -> tuple[float, float]:
-    """(k, ln m) with x = 2^k·m and √½ ≤ m < √2, for a positive finite x."""
-    subnormal = x < _SMALLEST_NORMAL
-    bits = _to_bits(x * (2.0**54 if subnormal else 1.0)) + (_ONE_BITS - _SQRT_HALF_BITS)
-    biased = _from_bits(((bits >> 52) & 0xFFF) | _to_bits(2.0**52))
-    k = biased - (2.0**52 + 1023 + 54 if subnormal else 2.0**52 + 1023)
-    m = _from_bits((bits & _FRACTION_MASK) + _SQRT_HALF_BITS)
+def exp_unchecked(x: float) -> float:
+    """A quicker `exp` for |x| ≤ 708."""
+    k, p = _split_exp(x)
+    scale = _power_of_two(k)
+    return fma(p, scale, scale)
+
+
+@inline
+def _split_normal_log(x: float) -> tuple[float, float]:
+    """(k, ln m) with x = 2^k·m and √½ ≤ m < √2."""
+    bits = to_bits(x) + (_ONE_BITS - _SQRT_HALF_BITS)
+    k = from_bits(((bits >> 52) & 0xFFF) | to_bits(2.0**52)) - (2.0**52 + 1023)
+    m = from_bits((bits & _FRACTION_MASK) + _SQRT_HALF_BITS)
     s = (m - 1.0) / (m + 1.0)
     square = s * s
     return k, fma(s * square, polynomial(square, _LOG), s + s)
 
 
 @inline
+def _split_log(x: float) -> tuple[float, float]:
+    subnormal = x < _SMALLEST_NORMAL
+    k, rest = _split_normal_log(x * select(subnormal, 2.0**54, 1.0))
+    return k - select(subnormal, 54.0, 0.0), rest
+
+
+@inline
 def log(x: float) -> float:
     k, rest = _split_log(x)
-    value = fma(k, _LN2[0], fma(k, _LN2[1], rest))
-    value = value if x < math.inf else x
-    return value if x > 0.0 else (-math.inf if x == 0.0 else math.nan)
+    value = select(x < math.inf, fma(k, _LN2[0], fma(k, _LN2[1], rest)), x)
+    return select(x > 0.0, value, select(x == 0.0, -math.inf, math.nan))
+
+
+@inline
+def log_unchecked(x: float) -> float:
+    """A quicker `log` for 2.3e-308 < x < ∞. Below that, down to 0, it gives about −709."""
+    k, rest = _split_normal_log(x)
+    return fma(k, _LN2[0], rest)
 
 
 @inline
@@ -188,8 +175,8 @@ def pow(x: float, y: float) -> float:
     product = y * logarithm
     # exp magnifies what the logarithm and the product lost to rounding, so add that back.
     lost = fma(y, fma(k, _LN2[0], -logarithm) + fma(k, _LN2[1], rest), fma(y, logarithm, -product))
-    value = exp(product) * (1.0 + lost if abs(product) < 746.0 else 1.0)
-    return 1.0 if (y == 0.0) | (x == 1.0) else value
+    value = exp(product) * select(abs(product) < 746.0, 1.0 + lost, 1.0)
+    return select((y == 0.0) | (x == 1.0), 1.0, value)
 
 
 @inline

@@ -1,0 +1,182 @@
+"""The kernel that evaluates every BBOB function, and the layout of the array that drives it.
+
+A function is a list of steps, most of them shared with other functions, so one compilation serves
+all 24 and their blends. The kernel takes the points of an instance through its steps a pack at a
+time, which keeps z and the matrices in the first-level cache.
+
+    data    = number of strips, (first run, runs, start of the program) for each, the programs
+    program = (Op, number of arguments, the arguments) for each step, up to Op.END
+
+A strip is up to WIDTH neighbouring runs on the same instance.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from enum import IntEnum, auto
+from itertools import accumulate, groupby
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from simtune_models.bbob import terms, transforms
+from simtune_models.bbob.draws import Array
+from simtune_models.bbob.transforms import ROWS
+from simtune_models.jit import inline, kernel
+from simtune_models.simd import (
+    WIDTH,
+    Pack,
+    Pointer,
+    advance,
+    fma,
+    full,
+    load_pack,
+    numbers,
+    select,
+    stack_packs,
+)
+from simtune_models.vector_math import exp, log
+
+
+class Op(IntEnum):
+    END = auto()
+    # These set z.
+    START = auto()
+    MULTIPLY = auto()
+    STRETCH = auto()
+    OSCILLATE = auto()
+    BREAK_SYMMETRY = auto()
+    ROUND = auto()
+    # These add a term to the value.
+    PENALTY = auto()
+    SQUARES = auto()
+    SLOPE = auto()
+    RIPPLES = auto()
+    ROSENBROCK = auto()
+    GRIEWANK_ROSENBROCK = auto()
+    SHARP_RIDGE = auto()
+    DIFFERENT_POWERS = auto()
+    WEIERSTRASS = auto()
+    SCHAFFER = auto()
+    SCHWEFEL = auto()
+    GALLAGHER = auto()
+    KATSUURA = auto()
+    FUNNELS = auto()
+    # These replace the value.
+    COMPRESS = auto()
+    BLEND_IN = auto()
+    BLENDED = auto()
+
+
+def step(op: Op, *arguments: ArrayLike) -> Array:
+    flat = [np.ravel(argument) for argument in arguments]
+    return np.concatenate([[op, sum(map(len, flat))], *flat], dtype=np.float64)
+
+
+def multiply(matrix: Array) -> Array:
+    return step(Op.MULTIPLY, matrix, np.zeros((-len(matrix) % ROWS, len(matrix))))
+
+
+def link(instances: Sequence[int], programs: Mapping[int, Array]) -> Array:
+    """The kernel's `data` for runs on these instances, given the program of each."""
+    strips, first = [], 0
+    for instance, neighbours in groupby(instances):
+        end = first + len(list(neighbours))
+        strips += [(run, min(WIDTH, end - run), instance) for run in range(first, end, WIDTH)]
+        first = end
+    starts = accumulate(map(len, programs.values()), initial=1 + 3 * len(strips))
+    start_of = dict(zip(programs, starts, strict=False))
+    table = [(run, runs, start_of[instance]) for run, runs, instance in strips]
+    return np.concatenate([[len(strips)], np.ravel(table), *programs.values()])
+
+
+@inline
+def _term(op: int, arguments: Pointer, z: Pointer, n: int) -> Pack:
+    if op == Op.SQUARES:
+        return terms.squares(z, arguments, n)
+    if op == Op.SLOPE:
+        return terms.slope(z, arguments, n)
+    if op == Op.RIPPLES:
+        return terms.ripples(z, n)
+    if op == Op.ROSENBROCK:
+        return terms.rosenbrock(z, n)
+    if op == Op.GRIEWANK_ROSENBROCK:
+        return terms.griewank_rosenbrock(z, n)
+    if op == Op.SHARP_RIDGE:
+        return terms.sharp_ridge(z, n)
+    if op == Op.DIFFERENT_POWERS:
+        return terms.different_powers(z, arguments, n)
+    if op == Op.WEIERSTRASS:
+        return terms.weierstrass(z, n)
+    if op == Op.SCHAFFER:
+        return terms.schaffer(z, n)
+    if op == Op.SCHWEFEL:
+        return terms.schwefel(z, n)
+    if op == Op.GALLAGHER:
+        return terms.gallagher(z, arguments, n)
+    if op == Op.KATSUURA:
+        return terms.katsuura(z, n)
+    return terms.funnels(z, n)
+
+
+@inline
+def _run(program: Pointer, x: Pointer, z: Pointer, spare: Pointer, n: int) -> Pack:
+    value = blend = full(0.0)
+    while int(program[0]) != Op.END:
+        op, arguments = int(program[0]), advance(program, 2)
+        program = advance(arguments, int(program[1]))
+        if op == Op.START:
+            transforms.subtract(x, arguments, z, n)
+        elif op == Op.MULTIPLY:
+            transforms.multiply(arguments, z, spare, n)
+            z, spare = spare, z
+        elif op == Op.STRETCH:
+            transforms.stretch(z, arguments, n)
+        elif op == Op.OSCILLATE:
+            transforms.oscillate(z, n)
+        elif op == Op.BREAK_SYMMETRY:
+            transforms.break_symmetry(z, arguments, n)
+        elif op == Op.ROUND:
+            transforms.round_to_plateaus(z, n)
+        elif op == Op.PENALTY:
+            value = fma(arguments[n], terms.penalty(x, arguments, n), value)
+        elif op == Op.COMPRESS:
+            value = exp(0.9 * log(transforms.oscillated(value)))
+        elif op == Op.BLEND_IN:
+            clipped = select(value < 1e-12, 1e-12, select(value > 1e20, 1e20, value))
+            value, blend = full(0.0), fma(arguments[0], log(1e8 * clipped), blend)
+        elif op == Op.BLENDED:
+            value = exp(blend - 8.0 * math.log(10.0)) - arguments[0]
+        else:
+            value += _term(op, arguments, z, n)
+    return value
+
+
+@inline
+def _gather(strip: Pointer, runs: int, lanes: int, cases: range, x: Pointer, n: int) -> None:
+    """Fill the packs of `x` with a strip's cases, which count through its lanes point by point."""
+    if lanes == WIDTH:
+        point = advance(strip, cases.start // WIDTH * n * runs)
+        for i in range(n):
+            x[i] = load_pack(advance(point, i * runs))
+        return
+    for slot in range(WIDTH):
+        case = min(cases.start + slot, cases.stop - 1)
+        point = advance(strip, case // lanes * n * runs + case % lanes)
+        for i in range(n):
+            numbers(x)[i * WIDTH + slot] = point[i * runs]
+
+
+@kernel
+def evaluate(data: Array, x: Array, out: Array) -> None:
+    """Write f − f_opt at `x` (points, n, runs) into `out` (points, runs)."""
+    points, n, runs = x.shape
+    packed, z, spare = stack_packs(n), stack_packs(n + ROWS), stack_packs(n + ROWS)
+    for strip in range(int(data[0])):
+        first, lanes = int(data[3 * strip + 1]), int(data[3 * strip + 2])
+        program = advance(numbers(data), int(data[3 * strip + 3]))
+        for start in range(0, points * lanes, WIDTH):
+            cases = range(start, min(start + WIDTH, points * lanes))
+            _gather(advance(numbers(x), first), runs, lanes, cases, packed, n)
+            z[0] = _run(program, packed, z, spare, n)
+            for case in cases:
+                out[case // lanes, first + case % lanes] = numbers(z)[case - start]

@@ -1,0 +1,69 @@
+"""Steps that change the vector z, as in Hansen et al. 2009, section 0.2.
+
+`z` points to n packs, one for each coordinate, so each call handles a pack's worth of points.
+"""
+
+import math
+
+from simtune_models.jit import inline
+from simtune_models.simd import Pack, Pointer, advance, floor, fma, select
+from simtune_models.vector_math import exp_unchecked, log_unchecked, sin
+
+# Rows of a matrix that `multiply` keeps in registers together.
+ROWS = 2
+
+
+@inline
+def subtract(x: Pointer, offsets: Pointer, z: Pointer, n: int) -> None:
+    for i in range(n):
+        z[i] = x[i] - offsets[i]
+
+
+@inline
+def multiply(matrix: Pointer, z: Pointer, product: Pointer, n: int) -> None:
+    """`matrix` and `product` are padded to a multiple of ROWS rows."""
+    for i in range(0, n, ROWS):
+        upper, lower = advance(matrix, i * n), advance(matrix, (i + 1) * n)
+        first, second = upper[0] * z[0], lower[0] * z[0]
+        for j in range(1, n):
+            first = fma(upper[j], z[j], first)
+            second = fma(lower[j], z[j], second)
+        product[i], product[i + 1] = first, second
+
+
+@inline
+def stretch(z: Pointer, factors: Pointer, n: int) -> None:
+    """Scale each coordinate by one factor where it is positive and by another elsewhere."""
+    for i in range(n):
+        z[i] *= select(z[i] > 0.0, factors[i], factors[n + i])
+
+
+@inline
+def oscillated(x: Pack) -> Pack:
+    """T_osz"""
+    logarithm = log_unchecked(abs(x))
+    first = sin(select(x > 0.0, 10.0, 5.5) * logarithm)
+    second = sin(select(x > 0.0, 7.9, 3.1) * logarithm)
+    return x * exp_unchecked(0.049 * (first + second))
+
+
+@inline
+def oscillate(z: Pointer, n: int) -> None:
+    for i in range(n):
+        z[i] = oscillated(z[i])
+
+
+@inline
+def break_symmetry(z: Pointer, betas: Pointer, n: int) -> None:
+    """T_asy: a positive z becomes z^(1 + β√z)."""
+    for i in range(n):
+        positive = select(z[i] > 0.0, z[i], 0.0)
+        exponent = betas[i] * math.sqrt(positive) * log_unchecked(positive)
+        z[i] *= exp_unchecked(select(exponent < 708.0, exponent, 708.0))
+
+
+@inline
+def round_to_plateaus(z: Pointer, n: int) -> None:
+    """Round to whole numbers, and to tenths between −½ and ½."""
+    for i in range(n):
+        z[i] = select(abs(z[i]) > 0.5, floor(z[i] + 0.5), floor(10.0 * z[i] + 0.5) / 10.0)
