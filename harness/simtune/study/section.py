@@ -1,7 +1,9 @@
 """What the sections of a study file have in common."""
 
+import difflib
 import re
 from abc import abstractmethod
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, ClassVar
 
@@ -19,6 +21,17 @@ class Section(BaseModel):
 
     # Settings that cannot change a result, and so may differ when a job resumes.
     OPERATIONAL: ClassVar[frozenset[str]] = frozenset()
+    # Budgets, which a resume may raise to extend the job.
+    GROWABLE: ClassVar[frozenset[str]] = frozenset()
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown word: the nearest known one, or all of them."""
+    by_lower_case = {name.lower(): name for name in known}
+    nearest = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
+    if nearest:
+        return f"did you mean {by_lower_case[nearest[0]]!r}?"
+    return f"choose from {', '.join(by_lower_case.values())}"
 
 
 def _to_seconds(value: object) -> object:
@@ -59,6 +72,14 @@ class SimulatorSettings(Section):
     def files(self) -> list[Path]:
         """The model's files, hashed so that a resume notices a changed model."""
         return list(self.depends_on)
+
+    def own_parameters(self) -> dict[str, dict[str, float | str]]:
+        """The `[parameters]` that a built-in model brings along."""
+        return {}
+
+    def own_outputs(self) -> tuple[str, ...]:
+        """The outputs known without a simulation. The first is the default objective."""
+        return ()
 
     def preflight(self) -> None:
         """Raise `StudyError` or `JobError` at once if this machine cannot run the simulator."""

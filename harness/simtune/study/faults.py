@@ -1,0 +1,89 @@
+"""Words pydantic's findings for the person who wrote the study file: place, key and cause."""
+
+import re
+import typing
+from collections.abc import Iterator, Sequence
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from simtune.study.section import did_you_mean
+from simtune.study.study import Study
+
+
+def explain(error: ValidationError, name: str, text: str, overridden: set[str]) -> str:
+    """One line for each fault in the file called `name`, whose content is `text`."""
+    lines = []
+    for fault in error.errors():
+        keys = [str(key) for key in fault["loc"]]
+        kind = keys.pop(1) if keys[:1] == ["simulator"] and len(keys) > 1 else None
+        if fault["type"].startswith("union_tag"):
+            keys.append("kind")
+        dotted = ".".join(keys)
+        present = keys[:-1] if fault["type"] == "missing" else keys
+        place = "--set" if dotted in overridden else place_of(present, name, text)
+        lines.append(": ".join(filter(None, [place, dotted, _cause(fault, keys, kind)])))
+    return "\n".join(lines)
+
+
+def place_of(keys: Sequence[str], name: str, text: str) -> str:
+    line = _find_line(text, keys)
+    return f"{name}, line {line}" if line else name
+
+
+def _cause(fault: ErrorDetails, keys: Sequence[str], kind: str | None) -> str:
+    details = fault.get("ctx", {})
+    match fault["type"]:
+        case "extra_forbidden":
+            return f"unknown key; {did_you_mean(keys[-1], _keys_beside(keys, kind))}"
+        case "missing" | "union_tag_not_found":
+            return "missing"
+        case "union_tag_invalid":
+            kinds = re.findall(r"'(\w+)'", details["expected_tags"])
+            return f"no simulator {details['tag']!r}; {did_you_mean(details['tag'], kinds)}"
+        case "value_error":
+            return str(details["error"])
+        case "model_type" | "dict_type" | "model_attributes_type":
+            return f"should be a table, like {{ key = value }}, not {fault['input']!r:.60}"
+        case "tuple_type":
+            return f"should be a list, like [a, b], not {fault['input']!r:.60}"
+        case "too_long" | "too_short":
+            return fault["msg"]
+        case _:
+            return f"{fault['msg'].removeprefix('Input ')}, not {fault['input']!r:.60}"
+
+
+def _keys_beside(keys: Sequence[str], kind: str | None) -> list[str]:
+    """The keys allowed in the table that holds the last of `keys`."""
+    table: type[BaseModel] = Study
+    for key in keys[:-1]:
+        if key in table.model_fields:  # otherwise it is a name that the user chose
+            choices = list(_tables_in(table.model_fields[key].annotation))
+            table = next((c for c in choices if _kind_of(c) in (kind, None)), table)
+    return list(table.model_fields)
+
+
+def _tables_in(annotation: object) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in typing.get_args(annotation):
+        yield from _tables_in(argument)
+
+
+def _kind_of(table: type[BaseModel]) -> str | None:
+    field = table.model_fields.get("kind")
+    return typing.get_args(field.annotation)[0] if field else None
+
+
+def _find_line(text: str, keys: Sequence[str]) -> int | None:
+    """The line of the deepest key that the file spells out; tomllib keeps no positions."""
+    lines = [line.partition("#")[0] for line in text.splitlines()]
+    found = None
+    for key in keys:
+        pattern = re.compile(rf"""(^|[\[{{,.])\s*["']?{re.escape(key)}["']?\s*[=\].]""")
+        later = range(found or 0, len(lines))
+        line = next((number for number in later if pattern.search(lines[number])), None)
+        if line is None:
+            break
+        found = line
+    return None if found is None else found + 1

@@ -1,0 +1,71 @@
+"""One tunable parameter, and how its values map to the optimiser's axis."""
+
+import math
+from decimal import Decimal
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from simtune.study.section import Section
+
+
+class Parameter(Section):
+    """One entry of `[parameters]`."""
+
+    lower: float = Field(description="Smallest value allowed.")
+    upper: float = Field(description="Largest value allowed.")
+    default: float | None = Field(
+        None, description="Today's calibration, where the search starts. Default: mid-range."
+    )
+    scale: Literal["linear", "log"] = Field(
+        "linear", description='"log" searches by factors, for a range that spans decades.'
+    )
+    step: float | None = Field(None, gt=0, description="Try only `lower` plus whole steps.")
+    unit: str = Field("", description="Shown beside the value.")
+
+    OPERATIONAL = frozenset({"unit"})
+
+    @model_validator(mode="after")
+    def _check_range(self) -> Self:
+        lower, upper = self.lower, self.upper
+        faults = []
+        if lower >= upper:
+            faults.append(f"lower ({lower:g}) must be below upper ({upper:g})")
+        elif not math.isfinite(upper - lower):
+            faults.append("the range is too wide to compute with")
+        elif self.default is not None and not lower <= self.default <= upper:
+            faults.append(f"default ({self.default:g}) is outside [{lower:g}, {upper:g}]")
+        elif self.step is not None and self._last_step() == 0:
+            faults.append(f"step ({self.step:g}) is wider than the range")
+        if self.scale == "log" and min(lower, upper) <= 0:
+            faults.append(f"a log scale needs bounds above zero, not {min(lower, upper):g}")
+        if faults:
+            raise ValueError("; ".join(faults))
+        return self
+
+    @property
+    def baseline(self) -> float:
+        if self.default is not None:
+            return self.default
+        return self.from_axis((self.to_axis(self.lower) + self.to_axis(self.upper)) / 2)
+
+    def to_axis(self, value: float) -> float:
+        return math.log(value) if self.scale == "log" else value
+
+    def from_axis(self, position: float) -> float:
+        """The value to simulate: in the user's units, on a step and inside the bounds."""
+        value = math.exp(position) if self.scale == "log" else position
+        value = min(max(value, self.lower), self.upper)
+        if self.step is None:
+            return value
+        steps = min(round((value - self.lower) / self.step), self._last_step())
+        return float(_as_written(self.lower) + steps * _as_written(self.step))
+
+    def _last_step(self) -> int:
+        assert self.step is not None
+        return int((_as_written(self.upper) - _as_written(self.lower)) / _as_written(self.step))
+
+
+def _as_written(number: float) -> Decimal:
+    """Decimal arithmetic makes three steps of 0.1 come to 0.3, not 0.30000000000000004."""
+    return Decimal(repr(number))

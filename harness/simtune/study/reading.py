@@ -1,0 +1,121 @@
+"""Turns a study file and its `--set` overrides into a `Study`."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from simtune.errors import StudyError
+from simtune.study.faults import explain, place_of
+from simtune.study.study import Study
+
+MAX_FILE_BYTES = 5_000_000
+
+Document = dict[str, Any]
+Overrides = Mapping[str, object]  # by dotted key, such as "pool.workers"
+
+
+def read_study(source: str | Path | Study, overrides: Overrides | None = None) -> Study:
+    """Read a study file, or take a `Study`, and apply overrides such as {"pool.workers": 2}."""
+    if isinstance(source, Study):
+        if not overrides:
+            return _with_valid_optimizer(source, "the study", "")
+        # The simulator is copied field by field, since a dump turns a function into its name.
+        document = source.model_dump() | {"simulator": dict(source.simulator or {}) or None}
+        return _Reader("the study", "", Path.cwd()).read(document, overrides)
+    path = Path(source)
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise StudyError(f"{path}: a study file may hold {MAX_FILE_BYTES / 1e6:g} MB at most")
+        text = path.read_text(encoding="utf-8-sig")
+        document = tomllib.loads(text)
+    except OSError as error:
+        raise StudyError(f"{path}: cannot read the study file: {error.strerror}") from error
+    except UnicodeError as error:
+        raise StudyError(f"{path}: not UTF-8 text; save it again as UTF-8") from error
+    except tomllib.TOMLDecodeError as error:
+        raise StudyError(f"{path}: not valid TOML: {error}") from error
+    return _Reader(str(path), text, path.parent).read(document, overrides or {})
+
+
+def default_folder(source: str | Path | Study, study: Study) -> Path:
+    """runs/<study file's name>, apart for the mock so that a trial never blocks the real run."""
+    name = "study" if isinstance(source, Study) else Path(source).stem
+    is_mock = study.simulator is not None and study.simulator.kind == "mock"
+    return Path("runs", f"{name}-mock" if is_mock and "mock" not in name else name)
+
+
+def parse_overrides(assignments: list[str]) -> dict[str, object]:
+    """Read `--set a.b=value`. A value is TOML where it can be, and plain text otherwise."""
+    overrides: dict[str, object] = {}
+    for assignment in assignments:
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not (key and equals):
+            raise StudyError(f"--set {assignment}: write it like --set pool.workers=2")
+        try:
+            overrides[key] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            overrides[key] = text
+    return overrides
+
+
+class _Reader:
+    def __init__(self, name: str, text: str, folder: Path) -> None:
+        self.name, self.text, self.folder = name, text, folder
+
+    def read(self, document: Document, overrides: Overrides) -> Study:
+        kind = overrides.get("simulator.kind")
+        simulator = document.get("simulator")
+        if (
+            kind in ("mock", "bbob")
+            and isinstance(simulator, dict)
+            and simulator.get("kind") != kind
+        ):
+            document = self._swap_simulator(document, str(kind))
+        for key, value in overrides.items():
+            _assign(document, key, value)
+        return _with_valid_optimizer(self._validate(document, overrides), self.name, self.text)
+
+    def _swap_simulator(self, document: Document, kind: str) -> Document:
+        """Put a stand-in in the simulator's place, over the same parameters and outputs."""
+        real = self._validate(document, {})
+        stand_in: Document = {"kind": kind}
+        if kind == "mock" and real.simulator:
+            stand_in["outputs"] = real.simulator.own_outputs()
+        return {
+            **document,
+            **real.model_dump(include={"parameters"}),
+            "simulator": stand_in,
+            "objective": real.objective.model_dump() | {"output": real.output},
+        }
+
+    def _validate(self, document: Document, overrides: Overrides) -> Study:
+        try:
+            return Study.model_validate(document, context={"folder": self.folder.absolute()})
+        except ValidationError as error:
+            raise StudyError(explain(error, self.name, self.text, set(overrides))) from None
+
+
+def _with_valid_optimizer(study: Study, name: str, text: str) -> Study:
+    """CMA-ES settings can be judged only now that the parameters and seats are known."""
+    try:
+        if study.parameters:
+            study.config()
+    except StudyError as error:
+        raise StudyError(f"{place_of(['optimizer'], name, text)}: optimizer: {error}") from None
+    return study
+
+
+def _assign(document: Document, key: str, value: object) -> None:
+    *tables, last = key.split(".")
+    if tables[:1] == ["parameters"] and len(tables) > 2:
+        tables = ["parameters", ".".join(tables[1:])]  # a name may hold dots, like ctrl.kp
+    for table in tables:
+        if document.get(table) is None:
+            document[table] = {}
+        document = document[table]
+        if not isinstance(document, dict):
+            raise StudyError(f"--set {key}: {table} is not a table in the study file")
+    document[last] = value

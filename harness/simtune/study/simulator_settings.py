@@ -1,0 +1,146 @@
+"""The kinds of `[simulator]`. To add one, subclass `SimulatorSettings` and join `AnySimulator`."""
+
+import importlib.util
+import os
+import shutil
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, ValidationInfo, field_validator
+
+from simtune.errors import JobError, StudyError
+from simtune.simulators.base import Context, Simulator
+from simtune.study.braking_settings import BrakingSettings
+from simtune.study.python_settings import PythonSettings
+from simtune.study.section import Duration, Section, SimulatorSettings, StudyPath, beside_study
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class MockSettings(SimulatorSettings):
+    """A cheap, smooth stand-in that can misbehave on demand."""
+
+    kind: Literal["mock"] = "mock"
+    outputs: tuple[str, ...] = Field((), description="Outputs to return beside the objective.")
+    delay: Duration = Field(0, description="How long a simulation takes.")
+    jitter: Duration = Field(0, description="Up to this much longer, by candidate.")
+    noise: float = Field(0, ge=0, description="Standard deviation added to each output.")
+    error_rate: Share = Field(0, description="Share of candidates that raise an error.")
+    crash_rate: Share = Field(0, description="Share whose first attempt kills its worker.")
+    hang_rate: Share = Field(0, description="Share that never return.")
+
+    OPERATIONAL = frozenset({"delay", "jitter"})
+
+    def build(self, context: Context) -> Simulator:
+        from simtune.simulators.mock import MockSimulator
+
+        return MockSimulator(self, context)
+
+
+class BbobSettings(SimulatorSettings):
+    """A BBOB function from ioh. Given `[parameters]`, it maps each range onto [-5, 5]."""
+
+    kind: Literal["bbob"] = "bbob"
+    function: int = Field(1, ge=1, le=24, description="BBOB function number.")
+    instance: int = Field(1, ge=0, lt=2**31, description="BBOB instance number.")
+    dimension: int = Field(30, ge=2, le=100, description="Number of parameters, x1 and up.")
+
+    def build(self, context: Context) -> Simulator:
+        from simtune.simulators.bbob import BbobSimulator
+
+        return BbobSimulator(self, context)
+
+    def own_parameters(self) -> dict[str, dict[str, float | str]]:
+        box: dict[str, float | str] = {"lower": -5.0, "upper": 5.0}
+        return {f"x{axis + 1}": box for axis in range(self.dimension)}
+
+
+class CommandSettings(SimulatorSettings):
+    """Any program that reads parameters from one JSON file and writes outputs to another."""
+
+    kind: Literal["command"] = "command"
+    command: tuple[str, ...] = Field(
+        min_length=1,
+        description="The program and its arguments; no shell. `{input}` and `{output}` become "
+        "the two files' paths. A word that names a file beside the study becomes its full path.",
+    )
+
+    @field_validator("command")
+    @classmethod
+    def _find_files(cls, words: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        """Each call runs in a folder of its own, where relative paths would lead nowhere."""
+        # Links stay as they are: a virtual environment's python is one.
+        folder = beside_study(Path(), info)
+        return tuple(
+            os.path.normpath(folder / word)
+            if word.startswith(("./", "../")) or os.path.isfile(folder / word)  # noqa: PTH113
+            else word
+            for word in words
+        )
+
+    def build(self, context: Context) -> Simulator:
+        from simtune.simulators.command import CommandSimulator
+
+        return CommandSimulator(self, context)
+
+    def files(self) -> list[Path]:
+        named = [word for word in self.command if os.path.isabs(word) and os.path.isfile(word)]  # noqa: PTH113, PTH117
+        return [*map(Path, named), *super().files()]
+
+    def preflight(self) -> None:
+        program = self.command[0]
+        if shutil.which(program) is None:
+            cause = "is not executable (chmod +x)" if Path(program).is_file() else "was not found"
+            raise StudyError(f"simulator.command: {program} {cause}")
+
+    @property
+    def grace(self) -> float:
+        return 10.0
+
+
+Reduction = Literal["final", "min", "max", "mean", "rms", "integral"]
+
+
+class FmuOutput(Section):
+    """One entry of an FMU's `outputs`."""
+
+    signal: str = Field(description="The FMU's variable.")
+    reduce: Reduction = Field("final", description="How its trace becomes one number.")
+
+
+class FmuSettings(SimulatorSettings):
+    """An FMI 2 or 3 model, run by FMPy without a licence."""
+
+    kind: Literal["fmu"] = "fmu"
+    model: StudyPath = Field(description="The .fmu file.")
+    outputs: dict[str, FmuOutput] = Field(
+        {}, description="Named outputs. Default: the final value of each of the FMU's outputs."
+    )
+    stop_time: float | None = Field(None, gt=0, description="Default: the FMU's own.")
+    step: float | None = Field(
+        None, gt=0, description="Communication step. Default: the FMU's own, else 1/1000 of a run."
+    )
+    may_stop_early: bool = Field(
+        False, description="Accept a run that the FMU itself ends before `stop_time`."
+    )
+
+    def build(self, context: Context) -> Simulator:
+        from simtune.simulators.fmu import FmuSimulator
+
+        return FmuSimulator(self, context)
+
+    def files(self) -> list[Path]:
+        return [self.model, *super().files()]
+
+    def preflight(self) -> None:
+        if importlib.util.find_spec("fmpy") is None:
+            raise JobError("The fmu simulator needs FMPy: pip install fmpy (simtune's fmu extra).")
+
+    def dead_parameter_causes(self) -> list[str]:
+        return ["the exporter computed initial states or derived values before it was applied"]
+
+
+AnySimulator = Annotated[
+    BrakingSettings | BbobSettings | MockSettings | PythonSettings | CommandSettings | FmuSettings,
+    Field(discriminator="kind"),
+]
