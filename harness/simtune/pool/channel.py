@@ -1,0 +1,20 @@
+"""Messages between the driver and its Ray host, over a pair of private pipes."""
+
+import contextlib
+import pickle
+from collections.abc import Iterator
+from typing import IO, Any
+
+
+def send(stream: IO[bytes], *message: object) -> None:
+    """A broken pipe is not reported here: the reading side sees the same death."""
+    with contextlib.suppress(BrokenPipeError):
+        stream.write(pickle.dumps(message))
+        stream.flush()
+
+
+def receive(stream: IO[bytes]) -> Iterator[Any]:
+    """Each message, until the other side is gone."""
+    with contextlib.suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            yield pickle.load(stream)

@@ -1,0 +1,158 @@
+"""The driver's side of Ray: starts a host process, and starts another if that one dies."""
+
+import contextlib
+import logging
+import os
+import queue
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+from typing import IO, Any
+
+import cloudpickle
+
+from simtune.errors import JobError, StudyError
+from simtune.pool import channel, ray_environment
+from simtune.pool.ray_actor import Launch
+from simtune.pool.worker import Reply, Worker
+from simtune_bridge.guardian import GuardedProcess
+
+log = logging.getLogger(__name__)
+
+START_SECONDS = 180
+START_ATTEMPTS = 3
+MAX_FOLDER_BYTES = 39  # Ray's socket paths, 64 bytes longer, must fit the system's limit
+
+Message = tuple[int | None, Reply]  # None: from the host itself, not from a worker
+
+
+class RayBackend:
+    def __init__(self, address: str | None, workers: int, log_file: Path) -> None:
+        self.address, self.workers, self.log_file = address, workers, log_file
+        self.host: _HostProcess | None = None
+        self.alive: set[int] = set()
+        self.failed_starts = 0
+
+    def start(self, worker_id: int, worker: Worker, log: Path) -> None:
+        try:
+            pickled = cloudpickle.dumps(worker)
+        except Exception as error:
+            message = f'The simulator cannot be sent to a worker ({error}). Try backend = "inline".'
+            raise StudyError(message) from error
+        variables = {} if self.address else ray_environment.replaced_variables()
+        import_path = [str(Path(entry).absolute()) for entry in sys.path]
+        self.host = self.host or _HostProcess(self.address, self.workers, self.log_file)
+        self.alive.add(worker_id)
+        self._order("start", worker_id, Launch(pickled, log, Path.cwd(), import_path, variables))
+
+    def run(self, worker_id: int, task: Any, receipt: Path | None) -> None:
+        self._order("run", worker_id, task, receipt)
+
+    def close(self, worker_id: int) -> None:
+        self._order("close", worker_id)
+
+    def kill(self, worker_id: int) -> None:
+        self._order("kill", worker_id)
+        self.alive.discard(worker_id)
+
+    def replies(self, timeout: float) -> list[tuple[int, Reply]]:
+        if self.host is None:
+            time.sleep(timeout)
+            return []
+        replies = []
+        for worker_id, reply in self.host.messages(timeout):
+            if worker_id is not None:
+                replies.append((worker_id, reply))
+            elif reply.status == "ok":
+                self.failed_starts = 0
+            else:
+                return replies + self._lose_host(reply)
+        return replies
+
+    def shutdown(self) -> None:
+        if self.host:
+            self.host.end()
+        self.host = None
+        self.alive.clear()
+
+    def _order(self, method: str, worker_id: int, *arguments: object) -> None:
+        if self.host and worker_id in self.alive:
+            self.host.orders.put((method, worker_id, *arguments))
+
+    def _lose_host(self, reply: Reply) -> list[tuple[int, Reply]]:
+        had_started = self.host is not None and self.host.started
+        evicted = [(worker_id, Reply("evicted", message="Ray died")) for worker_id in self.alive]
+        self.shutdown()
+        self.failed_starts += not had_started
+        if self.failed_starts >= (1 if self.address and reply.value else START_ATTEMPTS):
+            raise JobError(f"{reply.value or 'Ray did not start.'} See {self.log_file}.")
+        log.warning("Ray died; starting it again. See %s", self.log_file)
+        return evicted
+
+
+class _HostProcess:
+    """Under the guardian, so that all of a private Ray and its files go when the driver does."""
+
+    def __init__(self, address: str | None, workers: int, log_file: Path) -> None:
+        self.orders: queue.SimpleQueue[tuple[object, ...] | None] = queue.SimpleQueue()
+        self.inbox: queue.SimpleQueue[Message] = queue.SimpleQueue()
+        self.deadline = time.monotonic() + START_SECONDS
+        self.started = False
+        folder = _short_folder()
+        environment = (
+            ray_environment.cluster_environment(address)
+            if address
+            else ray_environment.private_environment(folder / "home")
+        )
+        (its_input, our_output), (our_input, its_output) = os.pipe(), os.pipe()
+        with log_file.open("ab") as errors:
+            self.process = GuardedProcess(
+                [sys.executable, "-P", "-m", "simtune.pool.ray_host"],
+                cwd=folder,
+                env=environment,
+                stdin=its_input,
+                stdout=its_output,
+                stderr=errors,
+                remove=folder,
+            )
+        os.close(its_input)
+        os.close(its_output)
+        self.orders.put((address, workers, str(folder)))
+        # Threads do the blocking, so that a stalled host cannot stall the driver's deadlines.
+        threading.Thread(
+            target=self._write, args=[os.fdopen(our_output, "wb")], daemon=True
+        ).start()
+        threading.Thread(target=self._read, args=[os.fdopen(our_input, "rb")], daemon=True).start()
+
+    def messages(self, timeout: float) -> list[Message]:
+        messages: list[Message] = []
+        with contextlib.suppress(queue.Empty):
+            while True:
+                messages.append(self.inbox.get(timeout=0 if messages else timeout))
+        if not self.started and time.monotonic() > self.deadline:
+            return [(None, Reply("lost"))]
+        return messages
+
+    def end(self) -> None:
+        self.orders.put(None)
+        self.process.kill()
+
+    def _write(self, stream: IO[bytes]) -> None:
+        with contextlib.suppress(BrokenPipeError), stream:
+            while order := self.orders.get():
+                channel.send(stream, *order)
+
+    def _read(self, stream: IO[bytes]) -> None:
+        with stream:
+            for worker_id, reply in channel.receive(stream):
+                self.started |= reply.status == "ok"
+                self.inbox.put((worker_id, reply))
+        self.inbox.put((None, Reply("lost")))
+
+
+def _short_folder() -> Path:
+    fits = len(os.fsencode(tempfile.gettempdir() + "/simtune-ray-12345678")) <= MAX_FOLDER_BYTES
+    parent = None if fits or sys.platform == "win32" else "/tmp"
+    return Path(tempfile.mkdtemp(prefix="simtune-ray-", dir=parent))
