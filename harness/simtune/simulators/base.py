@@ -46,6 +46,7 @@ class Context:
     log: Path  # this seat's file under logs/, to be appended to
     scratch: Path  # a local folder that all seats of this job share; removed when the job ends
     own_process: bool  # False on the inline backend
+    maximize: bool = False
 
 
 class Simulator(ABC):
