@@ -1,1 +1,54 @@
-"""Calibrate slow simulations with CMA-ES, and never lose one."""
+"""Calibrate slow simulations with CMA-ES, and never lose one.
+
+Each public name is imported on first use, since numba and pandas take a second to load.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from simtune_optimizer.cmaes import CMAES as CMAES
+
+    from simtune.errors import JobError as JobError
+    from simtune.errors import SimtuneError as SimtuneError
+    from simtune.errors import StudyError as StudyError
+    from simtune.jobs.check import check as check
+    from simtune.jobs.init import init as init
+    from simtune.jobs.resume import resume as resume
+    from simtune.jobs.run import run as run
+    from simtune.jobs.status import status as status
+    from simtune.presets import preset as preset
+    from simtune.result import Result as Result
+    from simtune.result import load as load
+    from simtune.study.reading import read_study as read_study
+    from simtune.study.study import Study as Study
+    from simtune_optimizer.config import CMAConfig as CMAConfig
+
+_MODULES = {
+    "CMAES": "simtune_optimizer.cmaes",
+    "CMAConfig": "simtune_optimizer.config",
+    "JobError": "simtune.errors",
+    "Result": "simtune.result",
+    "SimtuneError": "simtune.errors",
+    "Study": "simtune.study.study",
+    "StudyError": "simtune.errors",
+    "check": "simtune.jobs.check",
+    "init": "simtune.jobs.init",
+    "load": "simtune.result",
+    "preset": "simtune.presets",
+    "read_study": "simtune.study.reading",
+    "resume": "simtune.jobs.resume",
+    "run": "simtune.jobs.run",
+    "status": "simtune.jobs.status",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'simtune' has no attribute {name!r}")
+    return getattr(importlib.import_module(_MODULES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

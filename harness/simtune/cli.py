@@ -1,0 +1,116 @@
+"""The command line. Each command imports its job late, so that help and errors come at once."""
+
+import dataclasses
+import json
+import sys
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import simtune
+from simtune.errors import SimtuneError, StudyError
+
+app = typer.Typer(
+    help="Calibrate slow simulations with CMA-ES, and never lose one.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"max_content_width": 100},
+)
+
+WATCH_SECONDS = 2
+
+StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="The study file.")]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="The results folder. Default: runs/<study file's name>."),
+]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a setting, like pool.workers=2."),
+]
+AcceptChange = Annotated[
+    bool,
+    typer.Option("--accept-model-change", help="Resume although the model's files have changed."),
+]
+
+
+@app.command()
+def run(
+    study: StudyFile, out: Out = None, set_: Assignments = None, accept: AcceptChange = False
+) -> None:
+    """Optimise; the same command again resumes, and more iterations extend."""
+    job = _read(study, out, set_)
+    print(simtune.run(*job, accept_model_change=accept).summary())
+
+
+@app.command()
+def resume(folder: Folder, set_: Assignments = None, accept: AcceptChange = False) -> None:
+    """Go on with an interrupted job from its folder."""
+    print(simtune.resume(folder, overrides=_overrides(set_), accept_model_change=accept).summary())
+
+
+@app.command()
+def status(
+    folder: Folder,
+    watch: Annotated[bool, typer.Option("--watch", help="Refresh until the job ends.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON.")] = False,
+) -> None:
+    """Show progress, the best value, failures, busy seats and time left."""
+    while True:
+        current = simtune.status(folder)
+        if watch and not as_json and sys.stdout.isatty():
+            print("\033[2J\033[H", end="")  # clear the screen
+        print(json.dumps(dataclasses.asdict(current)) if as_json else current.summary(), flush=True)
+        if not watch or current.state != "running":
+            return
+        time.sleep(WATCH_SECONDS)
+
+
+@app.command()
+def check(study: StudyFile, out: Out = None, set_: Assignments = None) -> None:
+    """Try a study: does it start, what will it cost, does each parameter matter?"""
+    job = _read(study, out, set_)
+    simtune.check(*job, say=typer.echo)
+
+
+@app.command()
+def init(
+    kind: Annotated[str, typer.Argument(help="A kind of simulator, like python or simulink.")],
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to write it.")] = Path(),
+) -> None:
+    """Write a commented starter study."""
+    print(f"Wrote {', '.join(map(str, simtune.init(kind, folder)))}.")
+    print(f"Edit it, try it with `simtune check {folder / 'study.toml'}`, then `simtune run` it.")
+
+
+def _read(
+    file: Path, out: Path | None, assignments: list[str] | None
+) -> "tuple[simtune.Study, Path]":
+    """Call this before touching a job, whose imports would delay an error in the study."""
+    from simtune.study.reading import default_folder
+
+    study = simtune.read_study(file, _overrides(assignments))
+    return study, out or default_folder(file, study)
+
+
+def _overrides(assignments: list[str] | None) -> dict[str, object]:
+    from simtune.study.reading import parse_overrides
+
+    return parse_overrides(assignments or [])
+
+
+def main() -> None:
+    try:
+        app()
+    except SimtuneError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2 if isinstance(error, StudyError) else 1)
+    except SystemExit as ending:
+        if ending.code == 130:
+            print("Stopped. Nothing stored is lost; the same command resumes.", file=sys.stderr)
+        raise

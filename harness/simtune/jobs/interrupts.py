@@ -1,0 +1,40 @@
+"""Ctrl-C asks a job to wind down, and a second one or a termination signal stops it at once."""
+
+import contextlib
+import signal
+import threading
+import time
+from collections.abc import Iterator
+
+ECHO_SECONDS = 0.2  # a launcher such as uv may pass on a signal that we also got directly
+
+
+class Interrupts:
+    def __init__(self) -> None:
+        self.first_at: float | None = None
+
+    @property
+    def requested(self) -> bool:
+        return self.first_at is not None
+
+    @contextlib.contextmanager
+    def handled(self) -> Iterator[None]:
+        """Take over only signals that still do what they do by default: `nohup` must hold."""
+        handlers = {"SIGINT": self._ctrl_c, "SIGTERM": self._terminate, "SIGHUP": self._terminate}
+        defaults = (signal.SIG_DFL, signal.default_int_handler)
+        with contextlib.ExitStack() as stack:
+            if threading.current_thread() is threading.main_thread():
+                for name, handler in handlers.items():
+                    number = getattr(signal, name, None)
+                    if number and signal.getsignal(number) in defaults:
+                        stack.callback(signal.signal, number, signal.signal(number, handler))
+            yield
+
+    def _ctrl_c(self, *_: object) -> None:
+        if self.first_at is None:
+            self.first_at = time.monotonic()
+        elif time.monotonic() - self.first_at > ECHO_SECONDS:
+            raise KeyboardInterrupt
+
+    def _terminate(self, *_: object) -> None:
+        raise KeyboardInterrupt

@@ -1,0 +1,102 @@
+"""`simtune status`: how a job stands, read from its folder by any process."""
+
+import contextlib
+import json
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from simtune.jobs.job import is_running, stored_study
+from simtune.jobs.monitor import activity_file
+from simtune.jobs.wording import duration
+from simtune.pool.pool import seat_log
+from simtune.store.database import Database
+from simtune.store.evaluations import EvaluationLog
+
+RECENT_FAILURES = 5
+
+
+@dataclass(frozen=True)
+class Status:
+    job: str
+    state: str  # running, finished, failed, interrupted, or dead: killed without notice
+    message: str  # why it failed
+    iteration: int  # completed so far
+    iterations: int
+    evaluations: int
+    failures: int
+    best: float | None
+    baseline: float | None
+    seconds_left: float | None
+    busy_seats: int
+    seats: list[dict[str, Any]]
+    recent_failures: list[dict[str, Any]]
+
+    def summary(self) -> str:
+        left = "" if self.seconds_left is None else f", about {duration(self.seconds_left)} left"
+        lines = [
+            f"{self.job}: {self.state}, iteration {self.iteration} of {self.iterations}{left}",
+            *self.message.splitlines(),
+            f"evaluations: {self.evaluations}, of which {self.failures} failed",
+        ]
+        if self.best is not None:
+            lines.append(f"best: {self.best:.6g} (baseline {self.baseline:.6g})")
+        if self.seats:
+            lines += [
+                f"busy seats: {self.busy_seats} of {len(self.seats)}",
+                *map(_seat, self.seats),
+            ]
+        if self.recent_failures:
+            lines += ["recent failures:", *map(_failure, self.recent_failures)]
+        if self.state not in ("running", "finished"):
+            lines.append("`simtune resume` on this folder goes on from here.")
+        return "\n".join(lines)
+
+
+def status(folder: str | Path) -> Status:
+    """Progress, best value, failures, busy seats and time left."""
+    folder = Path(folder)
+    running = is_running(folder)  # first: a job records its end before it lets go
+    activity: dict[str, Any] = {"ends_at": None, "seats": []}
+    if running:
+        with contextlib.suppress(OSError):
+            activity = json.loads(activity_file(folder).read_bytes())
+    with contextlib.closing(Database(folder)) as database, database.transaction():
+        study, evaluations = stored_study(database), EvaluationLog(database)
+        state, counts = database.get("state") or "running", evaluations.count_by_status()
+        best, baseline = evaluations.best(study.objective.sign), evaluations.baseline()
+        return Status(
+            job=database.get("job"),
+            state="running" if running else "dead" if state == "running" else state,
+            message=database.get("message") or "",
+            iteration=database.execute("SELECT max(iteration) FROM iterations")[0][0] or 0,
+            iterations=study.optimizer.iterations,
+            evaluations=sum(counts.values()),
+            failures=sum(counts.values()) - counts.get("ok", 0),
+            best=best.objective if best else None,
+            baseline=baseline.objective if baseline else None,
+            seconds_left=activity["ends_at"] and max(0.0, activity["ends_at"] - time.time()),
+            busy_seats=sum(seat["state"] == "busy" for seat in activity["seats"]),
+            seats=activity["seats"],
+            recent_failures=[
+                {
+                    "id": failure.id,
+                    "status": failure.status,
+                    "message": failure.message,
+                    "log": str(seat_log(folder / "logs", failure.seat or 0)),
+                }
+                for failure in evaluations.failures(RECENT_FAILURES)
+            ],
+        )
+
+
+def _seat(seat: dict[str, Any]) -> str:
+    doing = f"simulating id {seat['id']}" if seat["state"] == "busy" else seat["state"]
+    note = f" ({seat['note']})" if seat["note"] else ""
+    return f"  seat {seat['seat']}: {doing} for {duration(time.time() - seat['since'])}{note}"
+
+
+def _failure(failure: dict[str, Any]) -> str:
+    log = f" (see {failure['log']})" if Path(failure["log"]).exists() else ""
+    return f"  id {failure['id']}, {failure['status']}: {failure['message']}{log}"

@@ -1,0 +1,93 @@
+"""A run as it stands in its folder, finished or not."""
+
+import contextlib
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from simtune.errors import JobError, StudyError
+from simtune.jobs.job import stored_study
+from simtune.jobs.wording import counted
+from simtune.store.database import Database
+from simtune.store.evaluations import Evaluation, EvaluationLog
+from simtune.store.exports import evaluation_table
+from simtune.study.study import Study
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+EARLY_STOPS = {
+    "converged": "The search converged, so the rest of the budget was not spent.",
+    "flat": "The search stopped early: a whole iteration returned one value.",
+}
+
+
+@dataclass(frozen=True)
+class Result:
+    folder: Path
+    study: Study = field(repr=False)
+    stop_reason: str | None  # "budget", "converged" or "flat"; None while unfinished
+    repairs: int  # of a degenerate covariance
+    restarts: int
+    _records: list[Evaluation] = field(repr=False)
+
+    @cached_property
+    def best(self) -> Evaluation:
+        """The best evaluation: `.parameters`, `.objective` and `.outputs`. Never a failed one."""
+        sign = self.study.objective.sign
+        return min(self._successes, key=lambda record: sign * (record.objective or 0.0))
+
+    @property
+    def baseline(self) -> Evaluation:
+        return self._successes[0]
+
+    @property
+    def failures(self) -> list[Evaluation]:
+        """The failed evaluations, each with its `.status` and `.message`."""
+        return [record for record in self._records if record.status != "ok"]
+
+    @cached_property
+    def evaluations(self) -> "DataFrame":
+        from pandas import DataFrame
+
+        header, rows = evaluation_table(self.study, self._records)
+        return DataFrame(rows, columns=header).astype({"objective": float})
+
+    def summary(self) -> str:
+        lines = [
+            f"Best {self.study.output or 'objective'}: {self.best.objective:.6g} "
+            f"(baseline {self.baseline.objective:.6g}), from "
+            f"{counted(len(self._records), 'simulation')} in "
+            f"{counted(self._records[-1].iteration, 'iteration')}.",
+            EARLY_STOPS.get(self.stop_reason or ""),
+            self.failures and f"{len(self.failures)} failed; `simtune status` shows why.",
+            self.repairs and f"The covariance was repaired {counted(self.repairs, 'time')}.",
+            f"Results are in {self.folder}: best.json, best.m and evaluations.csv.",
+        ]
+        return "\n".join(str(line) for line in lines if line)
+
+    @property
+    def _successes(self) -> list[Evaluation]:
+        successes = [record for record in self._records if record.status == "ok"]
+        if not successes:
+            raise JobError(f"No simulation in {self.folder} has succeeded yet.")
+        return successes
+
+
+def load(folder: str | Path) -> Result:
+    """Read a run from its results folder, also while it is going on."""
+    with contextlib.closing(Database(Path(folder))) as database, database.transaction():
+        if database.get("job") != "run":
+            raise StudyError(f"{folder} belongs to `simtune {database.get('job')}`, not to a run.")
+        ((repairs, restarts),) = database.execute(
+            "SELECT max(repairs), max(restarts) FROM iterations"
+        )
+        return Result(
+            Path(folder),
+            stored_study(database),
+            database.get("stop_reason"),
+            repairs or 0,
+            restarts or 0,
+            EvaluationLog(database).all(),
+        )

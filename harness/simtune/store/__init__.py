@@ -1,0 +1,1 @@
+"""The results folder: study.sqlite, and the files derived from it."""
