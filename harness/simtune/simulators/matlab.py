@@ -1,0 +1,188 @@
+"""Simulators that hold one MATLAB or Octave for their whole life."""
+
+import math
+import time
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Generic, TypeVar
+
+from filelock import FileLock
+
+from simtune.errors import JobError, StudyError
+from simtune.simulators.base import (
+    Context,
+    LicenceRefused,
+    SimulationFailed,
+    SimulationTimeout,
+    Simulator,
+    SimulatorLost,
+)
+from simtune.study.matlab_settings import MOCK_HINT, EngineSettings, FunctionSettings
+from simtune_bridge import names
+from simtune_bridge.engine import Engine
+from simtune_bridge.errors import CodeError, EngineLost, EngineTimeout, NoLicence, NotInstalled
+
+Settings = TypeVar("Settings", bound=EngineSettings)
+
+# Errors that are not simply the fault of the code that was running, by identifier.
+SPECIAL_ERRORS: Mapping[str, type[Exception]] = {
+    "simtune:study": StudyError,
+    "simtune:job": JobError,
+    "simtune:timeout": SimulationTimeout,
+    "Simulink:Commands:SimTimeExceededTimeOut": SimulationTimeout,
+}
+
+
+class EngineSimulator(Simulator, Generic[Settings]):
+    """Launches the engine, runs the init files and says when to recycle."""
+
+    _engine: Engine | None = None
+
+    def __init__(self, settings: Settings, context: Context) -> None:
+        self.settings = settings
+        self.context = context
+        self._simulations = 0
+        self._memory_limit = (settings.memory_limit_gb or math.inf) * 1e9
+
+    @abstractmethod
+    def load(self) -> None:
+        """Make the launched engine ready to simulate."""
+
+    def start(self) -> None:
+        settings, context = self.settings, self.context
+        self._wait_for_turn()
+        with _translated(JobError):
+            self._engine = Engine(
+                settings.program(),
+                scratch=context.scratch,
+                seat=context.seat,
+                log=context.log,
+                timeout=settings.start_timeout,
+            )
+        self.load()
+
+    def worn_out(self) -> bool:
+        memory = self.engine.memory()
+        if math.isinf(self._memory_limit):
+            self._memory_limit = 2 * memory + 0.5e9
+        return self._simulations >= self.settings.recycle_after or memory >= self._memory_limit
+
+    def close(self) -> None:
+        if self._engine is not None:
+            self._engine.close()
+
+    @property
+    def engine(self) -> Engine:
+        if self._engine is None:
+            raise RuntimeError("the simulator has not been started")
+        return self._engine
+
+    def set_up(self, action: str, **arguments: object) -> None:
+        """One step of the start, where an error is the study's fault."""
+        try:
+            with _translated(StudyError):
+                self.engine.call(action, self.settings.start_timeout, **arguments)
+        except SimulationTimeout as error:
+            step = action.replace("_", " ")
+            raise SimulatorLost(f"{step}: {error}; see simulator.start_timeout") from None
+
+    def prepare(self) -> None:
+        """Set the path and the variables, and run the init files."""
+        settings = self.settings
+        folders = [file.parent for file in (*settings.code(), *settings.init)]
+        self.set_up(
+            "prepare",
+            work=str((self.engine.folder / "work").resolve()),
+            path=[str(folder) for folder in dict.fromkeys([*folders, *settings.path])],
+            variables=settings.variables,
+            init=[str(file) for file in settings.init],
+            seed=self.context.seed % 2**32,
+        )
+
+    def run(self, action: str, parameters: Mapping[str, float], timeout: float | None) -> object:
+        """One simulation, where an error is the candidate's fault."""
+        values = [float(parameters[name]) for name in self.context.defaults]
+        self._simulations += 1
+        with _translated(SimulationFailed):
+            return _outputs(self.engine.call(action, timeout, values=values))
+
+    def _wait_for_turn(self) -> None:
+        """Launches at the same moment contend for the licence server and the preferences."""
+        if not self.settings.stagger:
+            return
+        record = self.context.scratch / "last-launch"
+        with FileLock(record.with_suffix(".lock")):
+            if record.exists():
+                since = max(time.time() - record.stat().st_mtime, 0)
+                time.sleep(max(self.settings.stagger - since, 0))
+            record.touch()
+
+
+class FunctionSimulator(EngineSimulator[FunctionSettings]):
+    """The kinds `matlab` and `octave`."""
+
+    def start(self) -> None:
+        targets = self.settings.targets
+        check_targets(targets, self.context)
+        self._places = {name: place(name, targets.get(name)) for name in self.context.defaults}
+        check_distinct(self._places)
+        super().start()
+
+    def load(self) -> None:
+        self.prepare()
+        self.set_up(
+            "load_function",
+            name=self.settings.function.stem,
+            extra=self.settings.arguments,
+            places=list(self._places.values()),
+            output=self.context.output or "",
+        )
+
+    def simulate(self, parameters: dict[str, float]) -> object:
+        return self.run("call_function", parameters, self.context.timeout)
+
+
+def check_targets(targets: Iterable[str], context: Context) -> None:
+    for name in targets:
+        if name not in context.defaults:
+            raise StudyError(f"simulator.targets: the study has no parameter {name!r}")
+
+
+def place(name: str, target: str | None) -> list[names.Step]:
+    try:
+        return names.parse(target or name)
+    except ValueError as error:
+        raise StudyError(f"parameter {error}; give it one under [simulator.targets]") from None
+
+
+def check_distinct(places: Mapping[str, list[names.Step]]) -> None:
+    try:
+        names.check_distinct(places)
+    except ValueError as error:
+        raise StudyError(f"parameters {error}") from None
+
+
+def _outputs(reply: Mapping[str, Any]) -> object:
+    pairs = zip(reply["names"], reply["values"], strict=True)
+    outputs = {name or "": value for name, value in pairs}
+    if "" in outputs and len(outputs) > 1:
+        raise StudyError("beside simulator.outputs, simulator.postprocess must return a struct")
+    return outputs.get("", outputs)
+
+
+@contextmanager
+def _translated(code_error: type[Exception]) -> Iterator[None]:
+    """Turn the bridge's errors into those that tell the pool what to do."""
+    try:
+        yield
+    except CodeError as error:
+        raise SPECIAL_ERRORS.get(error.identifier, code_error)(str(error)) from None
+    except NoLicence as error:
+        raise (JobError if error.permanent else LicenceRefused)(str(error)) from None
+    except NotInstalled as error:
+        raise JobError(f"{error}\n{MOCK_HINT}") from None
+    except EngineTimeout as error:
+        raise SimulationTimeout(str(error)) from None
+    except EngineLost as error:
+        raise SimulatorLost(str(error)) from None

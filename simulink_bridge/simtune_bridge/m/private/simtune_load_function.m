@@ -1,0 +1,15 @@
+function simtune_load_function(request)
+% Check the user's function, and work out once where each parameter goes in its struct.
+    simtune_check_function(request.name, 1 + numel(request.extra), 1);
+    plan.name = request.name;
+    plan.output = request.output;
+    plan.extra = cellfun(@simtune_arrays, request.extra, 'UniformOutput', false);
+    plan.places = cellfun(@subscripts, request.places, 'UniformOutput', false);
+    setappdata(0, 'simtune_plan', plan);
+end
+
+function place = subscripts(steps)
+    types = repmat({'()'}, size(steps));
+    types(cellfun(@ischar, steps)) = {'.'};
+    place = struct('type', types, 'subs', steps);
+end
