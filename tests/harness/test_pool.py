@@ -1,0 +1,116 @@
+"""The scheduler's rules, with scripted workers in this process."""
+
+from pathlib import Path
+
+import pytest
+
+import simtune
+from simtune.pool import time_limit
+from simtune.pool.opening import count_workers, open_pool, receipts_of
+from simtune.pool.receipts import write_receipt
+from simtune.pool.scratch import scratch_folder
+from simtune.pool.worker import Worker
+from simtune.simulators.base import LicenceRefused, SimulatorLost
+from simtune.study.study import PoolSettings
+
+
+class Scripted(Worker):
+    """Doubles its task. `script` lists what the next starts and runs raise instead."""
+
+    def __init__(self, script, events, life):
+        self.script, self.events, self.life = script, events, life
+
+    def act(self, event):
+        self.events.append(event)
+        if self.script.get(event):
+            raise self.script[event].pop(0)
+
+    def start(self):
+        self.act("start")
+
+    def run(self, task):
+        self.act("run")
+        self.life -= 1
+        return 2 * task
+
+    def worn_out(self):
+        return self.life == 0
+
+    def close(self):
+        self.act("close")
+
+
+def work(tasks, life=99, retries=2, **script):
+    events, attempts = [], []
+    settings = PoolSettings(backend="inline", retries=retries)
+    with open_pool(settings, lambda _: Scripted(script, events, life), Path(), workers=1) as pool:
+        for key, task in enumerate(tasks):
+            pool.submit(key, task)
+        while pool.pending:
+            attempts += pool.collect()
+    return [(a.status, a.value, a.final) for a in attempts], events
+
+
+def test_a_lost_worker_is_replaced_and_its_task_retried():
+    attempts, events = work([4], run=[SimulatorLost()])
+    assert attempts == [("crashed", None, False), ("ok", 8, True)]
+    assert events == ["start", "run", "close"] * 2
+
+
+def test_a_task_that_keeps_killing_workers_ends_as_crashed():
+    attempts, _ = work([4, 5], retries=1, run=[SimulatorLost()] * 2)
+    assert attempts == [("crashed", None, False), ("crashed", None, True), ("ok", 10, True)]
+
+
+def test_a_refused_licence_is_waited_out_and_charged_to_no_task():
+    attempts, _ = work([4], retries=0, start=[LicenceRefused()], run=[LicenceRefused()])
+    assert attempts == [("ok", 8, True)]
+
+
+def test_a_worn_out_worker_closes_before_the_next_starts():
+    _, events = work([1, 2, 3], life=2)
+    assert events == ["start", "run", "run", "close", "start", "run", "close"]
+
+
+@pytest.mark.parametrize(
+    "errors", [[ImportError("no such solver")], [SimulatorLost("no such solver")] * 3]
+)
+def test_a_simulator_that_cannot_start_stops_the_job(errors):
+    with pytest.raises(simtune.JobError, match=r"did not start.*no such solver"):
+        work([1], start=errors)
+
+
+def test_only_a_whole_receipt_for_the_same_task_spares_the_work():
+    receipts = receipts_of(Path())
+    receipts.mkdir(parents=True)
+    write_receipt(receipts / "0.json", 4, "noted", 1.0)
+    write_receipt(receipts / "1.json", 99, "stale", 1.0)
+    (receipts / "2.json").write_text('[6, "tor')
+    attempts, events = work([4, 5, 6])
+    assert [value for _, value, _ in attempts] == ["noted", 10, 12]
+    assert events.count("run") == 2
+
+
+def test_without_a_timeout_the_limit_follows_the_slowest_simulation():
+    limit = time_limit.TimeLimit(None)
+    assert limit.seconds == 24 * 3600
+    limit.observe(0.1)
+    assert limit.seconds == 60
+    limit.observe(1200)
+    limit.observe(900)
+    assert limit.seconds == 24000 and "set pool.timeout" in limit.explain()
+
+
+def test_workers_never_exceed_seats_or_memory():
+    assert count_workers(PoolSettings(seats=3, workers=50), 1) == 3
+    assert count_workers(PoolSettings(seats=1), 1) == 1
+    assert count_workers(PoolSettings(), 1e15) == 1
+
+
+def test_scratch_of_a_killed_job_is_swept_and_that_of_a_living_one_is_not(tmp_path):
+    killed = tmp_path / "simtune-job-killed"
+    killed.mkdir()
+    (killed / "owned").touch()
+    with scratch_folder(tmp_path) as first, scratch_folder(tmp_path) as second:
+        assert set(tmp_path.iterdir()) == {first, second}
+    assert not list(tmp_path.iterdir())
