@@ -14,12 +14,11 @@ if TYPE_CHECKING:
     from simtune.errors import StudyError as StudyError
     from simtune.jobs.check import check as check
     from simtune.jobs.init import init as init
-    from simtune.jobs.resume import resume as resume
+    from simtune.jobs.reopen import load as load
+    from simtune.jobs.reopen import resume as resume
     from simtune.jobs.run import run as run
     from simtune.jobs.status import status as status
     from simtune.presets import preset as preset
-    from simtune.result import Result as Result
-    from simtune.result import load as load
     from simtune.study.reading import read_study as read_study
     from simtune.study.study import Study as Study
     from simtune_optimizer.config import CMAConfig as CMAConfig
@@ -28,16 +27,15 @@ _MODULES = {
     "CMAES": "simtune_optimizer.cmaes",
     "CMAConfig": "simtune_optimizer.config",
     "JobError": "simtune.errors",
-    "Result": "simtune.result",
     "SimtuneError": "simtune.errors",
     "Study": "simtune.study.study",
     "StudyError": "simtune.errors",
     "check": "simtune.jobs.check",
     "init": "simtune.jobs.init",
-    "load": "simtune.result",
+    "load": "simtune.jobs.reopen",
     "preset": "simtune.presets",
     "read_study": "simtune.study.reading",
-    "resume": "simtune.jobs.resume",
+    "resume": "simtune.jobs.reopen",
     "run": "simtune.jobs.run",
     "status": "simtune.jobs.status",
 }

@@ -43,7 +43,7 @@ def test_the_files_the_result_and_the_command_agree():
     assert (best["objective"], best["baseline"]) == (exported.objective.min(), 1.25)
     assert ended.returncode == 0 and f"{best['objective']:.6g}" in ended.stdout
     status = json.loads(command("status", "runs/study", "--json", "--watch").stdout)
-    assert (status["state"], status["iteration"], status["evaluations"]) == ("finished", 5, 31)
+    assert (status["state"], status["done"], status["evaluations"]) == ("finished", 5, 31)
 
 
 def test_maximising_mirrors_minimising():

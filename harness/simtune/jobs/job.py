@@ -9,6 +9,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -31,6 +32,8 @@ class JobKind:
     name: str  # its command
     sections: tuple[str, ...]  # the parts of the study that its results depend on
     has_results: Callable[[Database], bool]  # until then, a changed study simply starts afresh
+    carry_out: Callable[..., Any]  # its public function, which `resume` calls again
+    read: Callable[[Database], Any]  # its result, from the store alone; has a `summary()`
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,10 @@ class Job:
     folder: Path
     database: Database
     is_finished: bool  # it ran to its end before, with this very study
+
+    def record_progress(self, unit: str, done: int, total: int) -> None:
+        """Note how far the job has come, for `simtune status`."""
+        self.database.put("progress", {"unit": unit, "done": done, "total": total})
 
 
 def stored_study(database: Database) -> Study:
@@ -62,7 +69,6 @@ def open_job(
     kind: JobKind, study: Study, files: list[Path], folder: Path, *, accept_model_change: bool
 ) -> Iterator[Job]:
     """Start or resume a job in `folder`. `files` are the ones that its results depend on."""
-    folder = folder.absolute()
     digests = hash_files(files)
     with _sole_writer(folder), contextlib.closing(Database(folder, create=True)) as database:
         database.check_integrity()
@@ -78,7 +84,7 @@ def open_job(
             database.put("files", digests)
             _record_versions(database)
         with _logging_to(folder / "logs" / "simtune.log"), _recording_the_end(database):
-            yield Job(study, folder, database, is_finished)
+            yield Job(study, folder.absolute(), database, is_finished)
         shutil.rmtree(receipts_of(folder), ignore_errors=True)
 
 

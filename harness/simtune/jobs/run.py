@@ -11,11 +11,10 @@ from simtune.errors import SimtuneError
 from simtune.jobs import alarms
 from simtune.jobs.job import Job, JobKind, open_job
 from simtune.jobs.monitor import Monitor, open_monitor
+from simtune.jobs.run_result import RunResult, read_run
 from simtune.pool.opening import open_simulator_pool
 from simtune.pool.pool import Pool
-from simtune.result import Result, load
 from simtune.store import exports
-from simtune.store.database import Database
 from simtune.store.evaluations import EvaluationLog
 from simtune.study.reading import Overrides, default_folder, read_study
 from simtune.study.study import Study
@@ -25,15 +24,6 @@ log = logging.getLogger(__name__)
 EXPORT_TIME_SHARE = 0.01  # rewriting the whole table must not slow a long run of quick simulations
 
 
-def _has_results(database: Database) -> bool:
-    return "ok" in EvaluationLog(database).count_by_status()
-
-
-RUN = JobKind(
-    "run", ("seed", "simulator", "parameters", "objective", "optimizer", "pool"), _has_results
-)
-
-
 def run(
     study: str | Path | Study,
     out: str | Path | None = None,
@@ -41,14 +31,14 @@ def run(
     overrides: Overrides | None = None,
     accept_model_change: bool = False,
     progress: bool = True,
-) -> Result:
+) -> RunResult:
     """Optimise a study. The same call again resumes it, and more `iterations` extend it."""
     source, study = study, read_study(study, overrides)
     simulator = study.require_simulator()
     simulator.preflight()
     folder = Path(out or default_folder(source, study))
     files = simulator.files() + study.optimizer.files()
-    with open_job(RUN, study, files, folder, accept_model_change=accept_model_change) as job:
+    with open_job(KIND, study, files, folder, accept_model_change=accept_model_change) as job:
         try:
             if not job.is_finished:
                 with (
@@ -58,7 +48,16 @@ def run(
                     _Run(job, pool, monitor).optimise()
         finally:
             _export(job)
-    return load(folder)
+        return read_run(job.database)
+
+
+KIND = JobKind(
+    name="run",
+    sections=("seed", "simulator", "parameters", "objective", "optimizer", "pool"),
+    has_results=lambda database: EvaluationLog(database).has_results(),
+    carry_out=run,
+    read=read_run,
+)
 
 
 class _Run:
@@ -86,7 +85,9 @@ class _Run:
             # A restart is the optimiser's own answer to a plateau.
             is_flat = alarms.is_flat(self.study, self.evaluations, results)
             stops = is_flat and search.config.restart == "none"
-            goes_on = search.advance(iteration, results, ask=not stops)
+            with self.job.database.transaction():
+                goes_on = search.advance(iteration, results, ask=not stops)
+                self.job.record_progress("iteration", iteration, self.study.optimizer.iterations)
             self._report(iteration, time.monotonic() - began)
             if not goes_on:
                 self.job.database.put("stop_reason", search.es.stop_reason or "flat")
@@ -98,6 +99,7 @@ class _Run:
         iteration = self.evaluations.latest_iteration()
         self.job.database.put("stop_reason", None)
         if iteration is None:
+            self.job.record_progress("iteration", 0, self.study.optimizer.iterations)
             self.evaluations.add_points(0, "baseline", [self.study.baseline])
             return 0
         is_new = iteration == 0 or iteration > told

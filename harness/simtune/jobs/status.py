@@ -22,8 +22,9 @@ class Status:
     job: str
     state: str  # running, finished, failed, interrupted, or dead: killed without notice
     message: str  # why it failed
-    iteration: int  # completed so far
-    iterations: int
+    unit: str  # of progress, such as "iteration"
+    done: int
+    total: int
     evaluations: int
     failures: int
     best: float | None
@@ -36,12 +37,14 @@ class Status:
     def summary(self) -> str:
         left = "" if self.seconds_left is None else f", about {duration(self.seconds_left)} left"
         lines = [
-            f"{self.job}: {self.state}, iteration {self.iteration} of {self.iterations}{left}",
+            f"{self.job}: {self.state}, {self.unit} {self.done} of {self.total}{left}",
             *self.message.splitlines(),
-            f"evaluations: {self.evaluations}, of which {self.failures} failed",
         ]
+        if self.evaluations:
+            lines.append(f"evaluations: {self.evaluations}, of which {self.failures} failed")
         if self.best is not None:
-            lines.append(f"best: {self.best:.6g} (baseline {self.baseline:.6g})")
+            against = "" if self.baseline is None else f" (baseline {self.baseline:.6g})"
+            lines.append(f"best: {self.best:.6g}{against}")
         if self.seats:
             lines += [
                 f"busy seats: {self.busy_seats} of {len(self.seats)}",
@@ -70,8 +73,7 @@ def status(folder: str | Path) -> Status:
             job=database.get("job"),
             state="running" if running else "dead" if state == "running" else state,
             message=database.get("message") or "",
-            iteration=database.execute("SELECT max(iteration) FROM iterations")[0][0] or 0,
-            iterations=study.optimizer.iterations,
+            **database.get("progress") or {"unit": "step", "done": 0, "total": 1},
             evaluations=sum(counts.values()),
             failures=sum(counts.values()) - counts.get("ok", 0),
             best=best.objective if best else None,

@@ -113,6 +113,9 @@ class EvaluationLog:
             self.database.execute("SELECT status, count(*) FROM attempts WHERE final GROUP BY 1")
         )
 
+    def has_results(self) -> bool:
+        return "ok" in self.count_by_status()
+
     def slowest(self) -> float | None:
         rows = self.database.execute("SELECT max(seconds) FROM attempts WHERE status = 'ok'")
         seconds: float | None = rows[0][0]

@@ -1,12 +1,11 @@
 """A run as it stands in its folder, finished or not."""
 
-import contextlib
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from simtune.errors import JobError, StudyError
+from simtune.errors import JobError
 from simtune.jobs.job import stored_study
 from simtune.jobs.wording import counted
 from simtune.store.database import Database
@@ -24,7 +23,7 @@ EARLY_STOPS = {
 
 
 @dataclass(frozen=True)
-class Result:
+class RunResult:
     folder: Path
     study: Study = field(repr=False)
     stop_reason: str | None  # "budget", "converged" or "flat"; None while unfinished
@@ -75,19 +74,13 @@ class Result:
         return successes
 
 
-def load(folder: str | Path) -> Result:
-    """Read a run from its results folder, also while it is going on."""
-    with contextlib.closing(Database(Path(folder))) as database, database.transaction():
-        if database.get("job") != "run":
-            raise StudyError(f"{folder} belongs to `simtune {database.get('job')}`, not to a run.")
-        ((repairs, restarts),) = database.execute(
-            "SELECT max(repairs), max(restarts) FROM iterations"
-        )
-        return Result(
-            Path(folder),
-            stored_study(database),
-            database.get("stop_reason"),
-            repairs or 0,
-            restarts or 0,
-            EvaluationLog(database).all(),
-        )
+def read_run(database: Database) -> RunResult:
+    ((repairs, restarts),) = database.execute("SELECT max(repairs), max(restarts) FROM iterations")
+    return RunResult(
+        database.path.parent,
+        stored_study(database),
+        database.get("stop_reason"),
+        repairs or 0,
+        restarts or 0,
+        EvaluationLog(database).all(),
+    )

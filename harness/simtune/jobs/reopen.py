@@ -1,0 +1,45 @@
+"""Goes back to any kind of job from nothing but its folder."""
+
+import contextlib
+import importlib
+from pathlib import Path
+from typing import Any
+
+from simtune.jobs.job import JobKind, stored_study
+from simtune.store.database import Database
+from simtune.study.reading import Overrides
+
+# The module that holds each job's `KIND`. It is imported only when a folder calls for it.
+JOB_MODULES = {
+    "run": "simtune.jobs.run",
+}
+
+
+def load(folder: str | Path) -> Any:
+    """Read a job's result from its folder, also while it is going on."""
+    with contextlib.closing(Database(Path(folder))) as database, database.transaction():
+        return kind_of(database).read(database)
+
+
+def resume(
+    folder: str | Path,
+    *,
+    overrides: Overrides | None = None,
+    accept_model_change: bool = False,
+    progress: bool = True,
+) -> Any:
+    """Go on with the job in `folder`, using the study stored there, and return its result."""
+    with contextlib.closing(Database(Path(folder))) as database:
+        kind, study = kind_of(database), stored_study(database)
+    return kind.carry_out(
+        study,
+        folder,
+        overrides=overrides,
+        accept_model_change=accept_model_change,
+        progress=progress,
+    )
+
+
+def kind_of(database: Database) -> JobKind:
+    kind: JobKind = importlib.import_module(JOB_MODULES[database.get("job")]).KIND
+    return kind
