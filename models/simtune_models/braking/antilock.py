@@ -10,7 +10,7 @@ from simtune_models.braking.calibration import Calibration
 from simtune_models.braking.car import Car
 from simtune_models.braking.hydraulics import full_flow
 from simtune_models.braking.records import CORNERS, REAR_LEFT, WHEELS
-from simtune_models.braking.signals import clip
+from simtune_models.braking.signals import clip, lag
 from simtune_models.braking.state import State
 from simtune_models.jit import inline
 
@@ -18,6 +18,13 @@ FILL, HOLD, DUMP, RECOVER, REAPPLY, RAMP = map(float, range(6))
 
 _SLACK = 1e-9  # so that rounding in a sum of ticks cannot delay a transition
 _LEAST_FLOW = 1e-6
+
+
+@inline
+def filter_accelerations(s: State, car: Car, calibration: Calibration) -> None:
+    tick, tau = car.manoeuvre.tick, calibration.acc_tau
+    for i in range(WHEELS):
+        s.wheel_acceleration[i] = lag(s.wheel_acceleration[i], s.sensed_acceleration[i], tick, tau)
 
 
 @inline
@@ -33,7 +40,7 @@ def _watched_wheel(s: State, i: int) -> int:
 def _next_phase(s: State, car: Car, calibration: Calibration, i: int) -> float:
     watched = _watched_wheel(s, i)
     slip, threshold = s.sensed_slip[watched], s.slip_threshold[i]
-    acceleration = s.sensed_acceleration[watched]
+    acceleration = s.wheel_acceleration[watched]
     cycled = s.cycles[i] > 0.0
     slipping = slip > (threshold if cycled else threshold + calibration.first_slip)
     diving = acceleration < -(calibration.decel[i] if cycled else calibration.first_decel)
@@ -93,7 +100,7 @@ def _wanted_rate(s: State, car: Car, calibration: Calibration, i: int) -> float:
     if phase == FILL:
         return math.inf
     if phase == DUMP:
-        excess = -s.sensed_acceleration[_watched_wheel(s, i)] - calibration.decel[i]
+        excess = -s.wheel_acceleration[_watched_wheel(s, i)] - calibration.decel[i]
         return float(-calibration.dump_rate[i] - calibration.dump_gain * max(0.0, excess))
     if phase == REAPPLY:
         missing = calibration.reapply_frac[i] * s.lock_pressure[i] - s.estimated_pressure[i]
@@ -120,7 +127,6 @@ def command_valves(s: State, car: Car, calibration: Calibration) -> None:
     for i in range(WHEELS):
         rate = min(_wanted_rate(s, car, calibration, i), _yaw_limit(s, car, i))
         flow = full_flow(car.hydraulics, rate > 0.0, s.estimated_pressure[i], s.master_pressure)
-        s.delayed_duty[i] = s.duty[i]
         s.duty[i] = clip(rate / max(flow, _LEAST_FLOW), -1.0, 1.0)
         estimate = s.estimated_pressure[i] + car.manoeuvre.tick * s.duty[i] * flow
         s.estimated_pressure[i] = clip(estimate, 0.0, s.master_pressure)

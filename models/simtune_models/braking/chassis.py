@@ -11,6 +11,13 @@ from simtune_models.vector_math import cos, exp, sin
 
 
 @inline
+def preset_dampers(s: State) -> None:
+    """The dampers start at their first command."""
+    for i in range(WHEELS):
+        s.damper[i] = s.damper_command[i]
+
+
+@inline
 def locate_hubs(s: State, car: Car) -> None:
     """Each hub's motion: against the body, and over the ground in its wheel's axes."""
     for i in range(WHEELS):

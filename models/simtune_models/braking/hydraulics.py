@@ -24,3 +24,10 @@ def update_pressures(s: State, car: Car) -> None:
         s.valve[i] = lag(s.valve[i], s.delayed_duty[i], step, car.hydraulics.valve_lag)
         rate = s.valve[i] * full_flow(car.hydraulics, s.valve[i] > 0.0, s.pressure[i], master)
         s.pressure[i] = clip(s.pressure[i] + step * rate, 0.0, master)
+
+
+@inline
+def delay_duties(s: State) -> None:
+    """The dead time: a duty reaches its valves at the end of the tick that it was sent in."""
+    for i in range(WHEELS):
+        s.delayed_duty[i] = s.duty[i]

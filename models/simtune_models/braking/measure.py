@@ -22,10 +22,9 @@ def _measured_travel(before: float, after: float, top: float, step: float) -> fl
 
 
 @inline
-def measure(s: State, car: Car) -> bool:
-    """Account for the step just taken. Return whether any car is still moving."""
+def measure(s: State, car: Car) -> None:
+    """Account for the step just taken."""
     manoeuvre = car.manoeuvre
-    moving = False
     for n in range(STOPS):
         if s.stopped[n] or s.cut_off[n]:
             continue
@@ -46,8 +45,13 @@ def measure(s: State, car: Car) -> bool:
 
         if vx <= 0.0:
             s.stopped[n] = 1.0
-        elif s.time < manoeuvre.time_limit and s.travel[n] < manoeuvre.distance_limit:
-            moving = True
-        else:
-            s.cut_off[n] = 1.0
-    return moving
+        elif not (s.time < manoeuvre.time_limit and s.travel[n] < manoeuvre.distance_limit):
+            s.cut_off[n] = 1.0  # also when the state has become NaN
+
+
+@inline
+def all_ended(s: State) -> bool:
+    ended = 0.0
+    for n in range(STOPS):
+        ended += s.stopped[n] + s.cut_off[n]
+    return ended == STOPS

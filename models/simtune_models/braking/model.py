@@ -40,7 +40,7 @@ def simulate_stops(
     batches = []
     for start in range(0, len(seeds), STOPS):
         batch = (seeds[start : start + STOPS] * STOPS)[:STOPS]  # repeats fill the spare lanes
-        state = initial_state(car, calibration)
+        state = initial_state(car)
         advance(state, car, calibration, *draw_conditions(scenario, batch), sys.maxsize)
         _refuse_cut_off(state, batch)
         batches.append(_results(state))
@@ -56,12 +56,11 @@ def trace(
     """
     car, calibration, seeds = car_in(scenario), build_calibration(parameters), (seed,) * STOPS
     conditions = draw_conditions(scenario, seeds)
-    steps_per_tick = round(car.manoeuvre.tick / car.manoeuvre.step)
-    state = initial_state(car, calibration)
+    state = initial_state(car)
     rows = [_signals(state, car)]
     moving = True
     while moving:
-        moving = advance(state, car, calibration, *conditions, steps_per_tick)
+        moving = advance(state, car, calibration, *conditions, 1)
         rows.append(_signals(state, car))
     _refuse_cut_off(state, seeds)
     return {name: np.array([row[name] for row in rows]) for name in rows[0]}

@@ -18,7 +18,7 @@ def update_reference_speed(s: State, car: Car, calibration: Calibration) -> None
         rolling_free = s.master_pressure == 0.0 or (
             s.cycles[fastest] > 0.0
             and s.estimated_pressure[fastest] < rules.free_pressure * s.lock_pressure[fastest]
-            and abs(s.sensed_acceleration[fastest] - s.sensed_ax[n]) < rules.free_acceleration
+            and abs(s.wheel_acceleration[fastest] - s.sensed_ax[n]) < rules.free_acceleration
         )
         speed = s.reference_speed[n] + car.manoeuvre.tick * calibration.ref_gain * s.sensed_ax[n]
         gap = s.sensed_speed[fastest] - speed

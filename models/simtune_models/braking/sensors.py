@@ -4,17 +4,15 @@ import math
 
 import numpy as np
 
-from simtune_models.braking.calibration import Calibration
 from simtune_models.braking.car import Car, Manoeuvre
 from simtune_models.braking.records import CORNERS, STOPS, WHEELS, Floats
-from simtune_models.braking.signals import lag
 from simtune_models.braking.state import State
 from simtune_models.jit import inline
 
 
 def draw_noise(manoeuvre: Manoeuvre, rng: np.random.Generator) -> Floats:
     """Standard normals, a row for each tick: the four wheels, then the accelerometer."""
-    ticks = round(manoeuvre.time_limit / manoeuvre.tick) + 1
+    ticks = round(manoeuvre.time_limit / manoeuvre.tick) + 2
     return rng.standard_normal((ticks, CORNERS + 1))
 
 
@@ -39,7 +37,7 @@ def count_edges(s: State, car: Car) -> None:
 
 
 @inline
-def read_sensors(s: State, car: Car, calibration: Calibration, noise: Floats) -> None:
+def read_sensors(s: State, car: Car, noise: Floats) -> None:
     """Take one tick's readings. `noise` is shaped (stops, 5)."""
     sensors, tick = car.sensors, car.manoeuvre.tick
     edge_length = car.tyre.radius * math.tau / sensors.edges
@@ -52,8 +50,7 @@ def read_sensors(s: State, car: Car, calibration: Calibration, noise: Floats) ->
             silence = max(s.time - s.edge_time[i], sensors.timer_resolution)
             speed = min(s.sensed_speed[i], edge_length / silence)
         speed = _quantise(speed, sensors.speed_resolution)
-        change = (speed - s.sensed_speed[i]) / tick
-        s.sensed_acceleration[i] = lag(s.sensed_acceleration[i], change, tick, calibration.acc_tau)
+        s.sensed_acceleration[i] = (speed - s.sensed_speed[i]) / tick
         s.sensed_speed[i] = speed
         s.read_edge_time[i] = s.edge_time[i]
         s.new_edges[i] = 0.0

@@ -1,6 +1,5 @@
-"""What changes during a stop. The MATLAB twin's state has the same fields."""
+"""What changes during a stop. The MATLAB twin uses the same names."""
 
-from simtune_models.braking.calibration import Calibration
 from simtune_models.braking.car import Car
 from simtune_models.braking.records import PerStop, PerWheel, record
 
@@ -74,6 +73,7 @@ class State:
     sensed_ax: PerStop
 
     # ABS
+    wheel_acceleration: PerWheel  # the sensed one, filtered
     reference_speed: PerStop
     sensed_slip: PerWheel  # λ, positive under braking
     slip_threshold: PerWheel  # λ_t
@@ -97,7 +97,7 @@ class State:
     reference_error: PerStop
 
 
-def initial_state(car: Car, calibration: Calibration) -> State:
+def initial_state(car: Car) -> State:
     """Rolling straight ahead, in static equilibrium."""
     speed = car.manoeuvre.start_speed
     values = {
@@ -107,7 +107,5 @@ def initial_state(car: Car, calibration: Calibration) -> State:
         "reference_speed": speed,
         "load": car.corners.static_load,
         "steer_cos": 1.0,
-        "damper": calibration.vdc_base,
-        "damper_command": calibration.vdc_base,
     }
     return record(State, values)

@@ -1,0 +1,29 @@
+function s = braking_initial_state(setup)
+% Rolling straight ahead, in static equilibrium. state.py says what each field means.
+    per_stop = {'steps', 'time', 'master_pressure', 'travel', 'drift', 'yaw', 'vx', ...
+                'previous_vx', 'vy', 'yaw_rate', 'ax', 'heave', 'heave_rate', 'pitch', ...
+                'pitch_rate', 'roll', 'roll_rate', 'steer', 'sensed_ax', 'reference_speed', ...
+                'abs_off', 'stopped', 'distance', 'stop_time', 'lock_time', ...
+                'front_dumps', 'rear_dumps', 'peak_yaw', 'peak_drift', 'reference_error'};
+    per_wheel = {'hub_height', 'hub_rate', 'compression_rate', 'damper', 'damper_command', ...
+                 'load', 'spin', 'lagged_slip', 'lagged_side_slip', 'slip', 'body_fx', 'duty', ...
+                 'delayed_duty', 'valve', 'pressure', 'edge_phase', 'new_edges', 'edge_time', ...
+                 'read_edge_time', 'sensed_speed', 'sensed_acceleration', 'wheel_acceleration', ...
+                 'sensed_slip', 'slip_threshold', 'phase', 'phase_time', 'cycles', ...
+                 'estimated_pressure', 'lock_pressure'};
+    stops = numel(setup.seeds);
+    s = struct();
+    for name = per_stop
+        s.(name{1}) = zeros(1, stops);
+    end
+    for name = per_wheel
+        s.(name{1}) = zeros(4, stops);
+    end
+
+    speed = setup.manoeuvre.start_speed;
+    s.vx(:) = speed;
+    s.spin(:) = speed / setup.tyre.radius;
+    s.sensed_speed(:) = speed;
+    s.reference_speed(:) = speed;
+    s.load = s.load + setup.corners.static_load;
+end
