@@ -36,6 +36,11 @@ def unbroken(iterations=5):
     return repeatable(run(study, "unbroken/out", optimizer__iterations=iterations))
 
 
+def wait_for_calls(more):
+    goal = len(calls()) + more
+    wait_until(lambda: len(calls()) >= goal)
+
+
 def ray_processes():
     """The private Ray around the actors that have noted their pids."""
     pids = [int(file.name[4:]) for file in Path().glob("pid-*")]
@@ -58,9 +63,8 @@ def test_sigkill_at_random_moments_changes_nothing_and_repeats_only_what_was_in_
     study = write_study(slow, study=ON_RAY.replace("iterations = 5", "iterations = 20"))
     dice, in_flight = random.Random(0), 0
     for workers in (2, 3, 1):
-        goal = len(calls()) + dice.randint(1, 25)
         with running("run", study, "--out", "out", "--set", f"pool.workers={workers}"):
-            wait_until(lambda goal=goal: len(calls()) >= goal)
+            wait_for_calls(dice.randint(1, 25))
             family = ray_processes()
         assert not psutil.wait_procs(family, timeout=10)[1]
         assert simtune.status("out").state == "dead"
@@ -73,7 +77,7 @@ def test_a_run_outlives_its_actors_its_raylet_and_its_control_server():
     study = write_study(f"{NOTE_PID}time.sleep(0.05)\n{BOWL}", study=ON_RAY)
     with running("run", study, "--out", "out") as driver:
         for victim in ("ray::Actor", "raylet", "gcs_server"):
-            wait_until(lambda start=len(calls()): len(calls()) >= start + 5)
+            wait_for_calls(5)
             next(p for p in ray_processes() if p.name().startswith(victim)).kill()
         assert driver.wait() == 0, driver.stderr.read()
     assert repeatable(simtune.load("out")).equals(unbroken())
