@@ -11,18 +11,18 @@ from simtune.study.study import Study
 
 # With few seats one iteration is little evidence, so at least this many results must agree.
 FAILURES_ON_ONE_SEAT = 5
-EQUAL_FROM_THE_START = 4
+EQUAL_FROM_THE_START = 3
 EQUAL_LATER = 12
 
 
 def has_failed(study: Study, evaluations: EvaluationLog, iteration: int) -> bool:
-    """Whether the baseline, or a whole iteration, brought no result."""
+    """Whether a whole iteration brought no result."""
     results = evaluations.of_iteration(iteration)
-    if evaluations.unfinished(iteration) or (iteration > 0 and study.optimizer.keep_going):
+    if evaluations.unfinished(iteration) or study.optimizer.keep_going:
         return False
-    if iteration > 0 and len(results) == 1:
+    if len(results) == 1:
         results = evaluations.last(FAILURES_ON_ONE_SEAT)
-    return all(result.status != "ok" for result in results)
+    return len(results) > 1 and all(result.status != "ok" for result in results)
 
 
 def failure_error(failures: Sequence[Evaluation], folder: Path) -> JobError:
@@ -47,22 +47,25 @@ def failure_error(failures: Sequence[Evaluation], folder: Path) -> JobError:
 
 def is_flat(study: Study, evaluations: EvaluationLog, results: Sequence[Evaluation]) -> bool:
     """Whether the search has reached a plateau. Raises if it has never seen anything else."""
-    if study.optimizer.keep_going or len({result.objective for result in results}) > 1:
+    if study.optimizer.keep_going or not _agree(results):
         return False
-    window = max(len(results) + 1, EQUAL_LATER)
-    recent = evaluations.last(window)
+    window = max(len(results), EQUAL_LATER)
+    recent = [result for result in evaluations.last(window + 1) if result.role == "search"]
+    if not _agree(recent[-window:]):
+        return False
     points = {tuple(result.parameters.values()) for result in recent}
-    if recent[0].role == "baseline" and len(points) >= EQUAL_FROM_THE_START and _agree(recent[1:]):
+    if len(recent) <= window and len(points) >= EQUAL_FROM_THE_START:
         causes = study.require_simulator().dead_parameter_causes()
         raise JobError(
-            f"All {len(recent) - 1} candidates returned the same value, {recent[-1].objective!r}, "
+            f"All {len(recent)} candidates returned the same value, {recent[-1].objective!r}, "
             "so the parameters do not seem to reach the model.\n"
             + "".join(f"  Likely cause: {cause}\n" for cause in causes)
             + "`simtune check` tries them one by one. "
             "To search on regardless, add --set optimizer.keep_going=true."
         )
-    return len(recent) == window and _agree(recent[1:])
+    return len(recent) > window
 
 
 def _agree(results: Sequence[Evaluation]) -> bool:
-    return results[0].status == "ok" and len({result.objective for result in results}) == 1
+    objectives = {result.objective for result in results}
+    return len(objectives) == 1 and None not in objectives

@@ -79,10 +79,13 @@ class Monitor(logging.Handler):
                 if not pool.in_flight:
                     raise KeyboardInterrupt
             attempts = pool.collect(PUBLISH_SECONDS)
-            if not self.interrupts.requested:
-                pool.dispatch()  # seats work on while these are stored; receipts cover the gap
+            self.dispatch(pool)  # seats work on while these are stored; receipts cover the gap
             yield attempts
             self.publish(pool)
+
+    def dispatch(self, pool: Pool) -> None:
+        if not self.interrupts.requested:
+            pool.dispatch()
 
     def publish(self, pool: Pool | None = None) -> None:
         if time.monotonic() < self.published_at + PUBLISH_SECONDS:

@@ -1,25 +1,21 @@
 """`simtune run`: baseline, then ask, store, simulate, store and tell until the budget is spent."""
 
-import logging
+import dataclasses
 import math
-import statistics
 import time
-from collections import deque
 from pathlib import Path
 
-from simtune.errors import SimtuneError
-from simtune.jobs import alarms
 from simtune.jobs.job import Job, JobKind, open_job
 from simtune.jobs.monitor import Monitor, open_monitor
+from simtune.jobs.pace import Pace
 from simtune.jobs.run_result import RunResult, read_run
+from simtune.jobs.simulating import export, simulate_baseline
 from simtune.pool.opening import open_simulator_pool
 from simtune.pool.pool import Pool
-from simtune.store import exports
 from simtune.store.evaluations import EvaluationLog
 from simtune.study.reading import Overrides, default_folder, read_study
 from simtune.study.study import Study
-
-log = logging.getLogger(__name__)
+from simtune_optimizer.config import CMAConfig
 
 EXPORT_TIME_SHARE = 0.01  # rewriting the whole table must not slow a long run of quick simulations
 
@@ -45,9 +41,9 @@ def run(
                     open_monitor(job.folder, visible=progress) as monitor,
                     open_simulator_pool(study, job.folder) as pool,
                 ):
-                    _Run(job, pool, monitor).optimise()
+                    _optimise(job, pool, monitor)
         finally:
-            _export(job)
+            export(job)
         return read_run(job.database)
 
 
@@ -60,87 +56,34 @@ KIND = JobKind(
 )
 
 
-class _Run:
-    def __init__(self, job: Job, pool: Pool, monitor: Monitor) -> None:
-        self.job, self.pool, self.monitor = job, pool, monitor
-        self.study = job.study
-        self.evaluations = EvaluationLog(job.database)
-        self.iteration_seconds: deque[float] = deque(maxlen=10)
-        self.next_export = 0.0
-        pool.time_limit.slowest = self.evaluations.slowest()
+def _optimise(job: Job, pool: Pool, monitor: Monitor) -> None:
+    from simtune.jobs.search import Search, drive  # late, so that Ray starts while numba loads
 
-    def optimise(self) -> None:
-        from simtune.jobs.search import Search  # late, so that Ray starts while numba loads
-
-        search = Search(self.study, self.job.database)
-        search.compile()
-        iteration = self._pick_up(told=search.es.iteration)
-        while True:
-            began = time.monotonic()
-            self._simulate(iteration)
-            results = self.evaluations.of_iteration(iteration)
-            is_new = iteration == 0 or iteration > search.es.iteration
-            if is_new and alarms.has_failed(self.study, self.evaluations, iteration):
-                raise alarms.failure_error(results, self.job.folder)
-            # A restart is the optimiser's own answer to a plateau.
-            is_flat = alarms.is_flat(self.study, self.evaluations, results)
-            stops = is_flat and search.config.restart == "none"
-            with self.job.database.transaction():
-                goes_on = search.advance(iteration, results, ask=not stops)
-                self.job.record_progress("iteration", iteration, self.study.optimizer.iterations)
-            self._report(iteration, time.monotonic() - began)
-            if not goes_on:
-                self.job.database.put("stop_reason", search.es.stop_reason or "flat")
-                return
-            iteration += 1
-
-    def _pick_up(self, told: int) -> int:
-        """The iteration to go on with. One that stopped the run by failing is tried again."""
-        iteration = self.evaluations.latest_iteration()
-        self.job.database.put("stop_reason", None)
-        if iteration is None:
-            self.job.record_progress("iteration", 0, self.study.optimizer.iterations)
-            self.evaluations.add_points(0, "baseline", [self.study.baseline])
-            return 0
-        is_new = iteration == 0 or iteration > told
-        if is_new and alarms.has_failed(self.study, self.evaluations, iteration):
-            self.evaluations.reopen(self.evaluations.of_iteration(iteration))
-        return iteration
-
-    def _simulate(self, iteration: int) -> None:
-        for point in self.evaluations.unfinished(iteration):
-            self.pool.submit(point.id, point.parameters)
-        for attempts in self.monitor.drain(self.pool):
-            self.evaluations.add_attempts(attempts)
-
-    def _report(self, iteration: int, seconds: float) -> None:
-        total = self.study.optimizer.iterations
-        if iteration > 0:
-            self.iteration_seconds.append(seconds)
-        waves = math.ceil(self.study.pool.seats / len(self.pool.seats))
-        pace = statistics.median(
-            self.iteration_seconds or [waves * (self.pool.time_limit.slowest or 0)]
-        )
-        best, baseline = (
-            self.evaluations.best(self.study.objective.sign),
-            self.evaluations.baseline(),
-        )
-        assert best and baseline
+    study = job.study
+    total = study.optimizer.iterations
+    search = Search(job, _config(job), total, study.seed)
+    job.record_progress("iteration", search.es.iteration, total)
+    search.compile()
+    baseline = simulate_baseline(job, pool, monitor)
+    pace = Pace(baseline.seconds * math.ceil(study.pool.seats / len(pool.seats)))
+    next_export = 0.0
+    for _ in drive([search], pool, monitor):
+        done = search.es.iteration
+        best = search.evaluations.best(study.objective.sign) or baseline
         note = f"best {best.objective:.6g} (baseline {baseline.objective:.6g})"
-        self.monitor.show("iteration", iteration, total, note, pace * (total - iteration))
-        if time.monotonic() >= self.next_export:
-            began = time.monotonic()
-            _export(self.job)
-            self.next_export = began + (time.monotonic() - began) / EXPORT_TIME_SHARE
+        job.record_progress("iteration", done, total)
+        monitor.show("iteration", done, total, note, pace.seconds_left(done, total))
+        if (began := time.monotonic()) >= next_export:
+            export(job)
+            next_export = began + (time.monotonic() - began) / EXPORT_TIME_SHARE
 
 
-def _export(job: Job) -> None:
-    evaluations = EvaluationLog(job.database)
-    try:
-        table = exports.evaluation_table(job.study, evaluations.all())
-        exports.replace_file(job.folder / "evaluations.csv", exports.csv_text(*table))
-        best, baseline = evaluations.best(job.study.objective.sign), evaluations.baseline()
-        if best and baseline:
-            exports.write_best(job.folder, best, baseline)
-    except (OSError, SimtuneError) as error:  # a spreadsheet may hold a file open
-        log.warning("Could not refresh the exported files (%s). A resume writes them again.", error)
+def _config(job: Job) -> CMAConfig:
+    """The settings that the run began with, unless a larger budget calls for others."""
+    iterations = job.study.optimizer.iterations
+    stored = job.database.get("optimizer")
+    if stored and stored["iterations"] == iterations:
+        return CMAConfig(**stored["config"])
+    config = job.study.config()
+    job.database.put("optimizer", {"iterations": iterations, "config": dataclasses.asdict(config)})
+    return config

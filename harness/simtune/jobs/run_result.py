@@ -29,7 +29,7 @@ class RunResult:
     stop_reason: str | None  # "budget", "converged" or "flat"; None while unfinished
     repairs: int  # of a degenerate covariance
     restarts: int
-    _records: list[Evaluation] = field(repr=False)
+    records: list[Evaluation] = field(repr=False)
 
     @cached_property
     def best(self) -> Evaluation:
@@ -44,21 +44,21 @@ class RunResult:
     @property
     def failures(self) -> list[Evaluation]:
         """The failed evaluations, each with its `.status` and `.message`."""
-        return [record for record in self._records if record.status != "ok"]
+        return [record for record in self.records if record.status != "ok"]
 
     @cached_property
     def evaluations(self) -> "DataFrame":
         from pandas import DataFrame
 
-        header, rows = evaluation_table(self.study, self._records)
+        header, rows = evaluation_table(self.study, self.records)
         return DataFrame(rows, columns=header).astype({"objective": float})
 
     def summary(self) -> str:
         lines = [
             f"Best {self.study.output or 'objective'}: {self.best.objective:.6g} "
             f"(baseline {self.baseline.objective:.6g}), from "
-            f"{counted(len(self._records), 'simulation')} in "
-            f"{counted(self._records[-1].iteration, 'iteration')}.",
+            f"{counted(len(self.records), 'simulation')} in "
+            f"{counted(self.records[-1].iteration, 'iteration')}.",
             EARLY_STOPS.get(self.stop_reason or ""),
             self.failures and f"{len(self.failures)} failed; `simtune status` shows why.",
             self.repairs and f"The covariance was repaired {counted(self.repairs, 'time')}.",
@@ -68,19 +68,17 @@ class RunResult:
 
     @property
     def _successes(self) -> list[Evaluation]:
-        successes = [record for record in self._records if record.status == "ok"]
+        successes = [record for record in self.records if record.status == "ok"]
         if not successes:
             raise JobError(f"No simulation in {self.folder} has succeeded yet.")
         return successes
 
 
 def read_run(database: Database) -> RunResult:
-    ((repairs, restarts),) = database.execute("SELECT max(repairs), max(restarts) FROM iterations")
-    return RunResult(
-        database.path.parent,
-        stored_study(database),
-        database.get("stop_reason"),
-        repairs or 0,
-        restarts or 0,
-        EvaluationLog(database).all(),
+    ending = database.execute(
+        "SELECT stop_reason, repairs, restarts FROM iterations ORDER BY iteration DESC LIMIT 1"
     )
+    stop_reason, repairs, restarts = ending[0] if ending else (None, 0, 0)
+    records = EvaluationLog(database).all()
+    folder, study = database.path.parent, stored_study(database)
+    return RunResult(folder, study, stop_reason, repairs, restarts, records)

@@ -66,7 +66,7 @@ def status(folder: str | Path) -> Status:
         with contextlib.suppress(OSError):
             activity = json.loads(activity_file(folder).read_bytes())
     with contextlib.closing(Database(folder)) as database, database.transaction():
-        study, evaluations = stored_study(database), EvaluationLog(database)
+        study, evaluations = stored_study(database), EvaluationLog(database, run=None)
         state, counts = database.get("state") or "running", evaluations.count_by_status()
         best, baseline = evaluations.best(study.objective.sign), evaluations.baseline()
         return Status(

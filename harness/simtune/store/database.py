@@ -22,11 +22,12 @@ TABLES = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
     """CREATE TABLE points (
         id INTEGER PRIMARY KEY,
+        run INTEGER NOT NULL,
         iteration INTEGER NOT NULL,
         role TEXT NOT NULL,
         parameters TEXT NOT NULL
     )""",
-    "CREATE INDEX points_by_iteration ON points (iteration)",
+    "CREATE INDEX points_by_iteration ON points (run, iteration)",
     """CREATE TABLE attempts (
         id INTEGER PRIMARY KEY,
         point INTEGER NOT NULL REFERENCES points,
@@ -42,12 +43,15 @@ TABLES = (
     # However often a point is tried, one attempt counts.
     "CREATE UNIQUE INDEX one_result ON attempts (point) WHERE final",
     """CREATE TABLE iterations (
-        iteration INTEGER PRIMARY KEY,
+        run INTEGER NOT NULL,
+        iteration INTEGER NOT NULL,
         sigma REAL NOT NULL,
         repairs INTEGER NOT NULL,
-        restarts INTEGER NOT NULL
+        restarts INTEGER NOT NULL,
+        stop_reason TEXT,
+        PRIMARY KEY (run, iteration)
     )""",
-    "CREATE TABLE arrays (name TEXT PRIMARY KEY, npy BLOB NOT NULL)",
+    "CREATE TABLE arrays (run INTEGER, name TEXT, npy BLOB NOT NULL, PRIMARY KEY (run, name))",
 )
 
 
@@ -108,20 +112,20 @@ class Database:
     def put(self, key: str, value: object) -> None:
         self.execute("REPLACE INTO meta VALUES (?, ?)", [key, json.dumps(value)])
 
-    def get_arrays(self) -> dict[str, "NDArray[Any]"]:
+    def get_arrays(self, run: int = 0) -> dict[str, "NDArray[Any]"]:
         import numpy as np
 
-        rows = self.execute("SELECT name, npy FROM arrays")
+        rows = self.execute("SELECT name, npy FROM arrays WHERE run = ?", [run])
         return {name: np.load(io.BytesIO(npy), allow_pickle=False) for name, npy in rows}
 
-    def put_arrays(self, arrays: Mapping[str, "NDArray[Any]"]) -> None:
+    def put_arrays(self, arrays: Mapping[str, "NDArray[Any]"], run: int = 0) -> None:
         import numpy as np
 
         with self.transaction():
             for name, array in arrays.items():
                 npy = io.BytesIO()
                 np.save(npy, array, allow_pickle=False)
-                self.execute("REPLACE INTO arrays VALUES (?, ?)", [name, npy.getvalue()])
+                self.execute("REPLACE INTO arrays VALUES (?, ?, ?)", [run, name, npy.getvalue()])
 
     def check_integrity(self) -> None:
         ((verdict,),) = self.execute("PRAGMA quick_check(1)")

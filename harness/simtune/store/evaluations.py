@@ -15,6 +15,7 @@ Role = Literal["baseline", "search", "validation"]
 @dataclass(frozen=True)
 class Point:
     id: int
+    run: int  # 0, except for the runs that a transfer study compares
     iteration: int
     role: Role
     parameters: dict[str, float]
@@ -30,21 +31,22 @@ class Evaluation(Point):
     seat: int | None
 
 
-_COLUMNS = (
-    "points.id, iteration, role, parameters, status, objective, outputs, message, seconds, seat"
-)
+_COLUMNS = "points.id, run, iteration, role, parameters, status, objective, outputs, message, seconds, seat"
 
 
 class EvaluationLog:
-    def __init__(self, database: Database) -> None:
-        self.database = database
+    """The points of one run, or of them all if `run` is None."""
+
+    def __init__(self, database: Database, run: int | None = 0) -> None:
+        self.database, self.run = database, run
+        self._mine = "TRUE" if run is None else f"run = {run:d}"
 
     def add_points(self, iteration: int, role: Role, points: Iterable[dict[str, float]]) -> None:
         with self.database.transaction():
             for parameters in points:
                 self.database.execute(
-                    "INSERT INTO points SELECT coalesce(max(id) + 1, 0), ?, ?, ? FROM points",
-                    [iteration, role, json.dumps(parameters)],
+                    "INSERT INTO points SELECT coalesce(max(id) + 1, 0), ?, ?, ?, ? FROM points",
+                    [self.run, iteration, role, json.dumps(parameters)],
                 )
 
     def add_attempts(self, attempts: Sequence[Attempt]) -> None:
@@ -76,36 +78,37 @@ class EvaluationLog:
                 )
 
     def latest_iteration(self) -> int | None:
-        latest: int | None = self.database.execute("SELECT max(iteration) FROM points")[0][0]
+        rows = self.database.execute(f"SELECT max(iteration) FROM points WHERE {self._mine}")
+        latest: int | None = rows[0][0]
         return latest
 
     def unfinished(self, iteration: int) -> list[Point]:
         rows = self.database.execute(
-            "SELECT * FROM points WHERE iteration = ? AND NOT EXISTS "
+            f"SELECT * FROM points WHERE {self._mine} AND iteration = ? AND NOT EXISTS "
             "(SELECT 1 FROM attempts WHERE point = points.id AND final) ORDER BY id",
             [iteration],
         )
-        return [Point(id, iteration, role, json.loads(x)) for id, iteration, role, x in rows]
+        return [Point(id, run, iteration, role, json.loads(x)) for id, run, _, role, x in rows]
 
     def all(self) -> list[Evaluation]:
         return self._select("ORDER BY points.id")
 
     def of_iteration(self, iteration: int) -> list[Evaluation]:
-        return self._select("WHERE iteration = ? ORDER BY points.id", iteration)
+        return self._select("AND iteration = ? ORDER BY points.id", iteration)
 
     def last(self, count: int) -> list[Evaluation]:
         return self._select("ORDER BY points.id DESC LIMIT ?", count)[::-1]
 
     def failures(self, limit: int = -1) -> list[Evaluation]:
         """Newest first."""
-        return self._select("WHERE status != 'ok' ORDER BY points.id DESC LIMIT ?", limit)
+        return self._select("AND status != 'ok' ORDER BY points.id DESC LIMIT ?", limit)
 
     def baseline(self) -> Evaluation | None:
         return next((e for e in self.of_iteration(0) if e.status == "ok"), None)
 
     def best(self, sign: float) -> Evaluation | None:
         """The least of `sign` times the objective; of equals, the one asked first."""
-        best = self._select("WHERE status = 'ok' ORDER BY objective * ?, points.id LIMIT 1", sign)
+        best = self._select("AND status = 'ok' ORDER BY objective * ?, points.id LIMIT 1", sign)
         return next(iter(best), None)
 
     def count_by_status(self) -> dict[Status, int]:
@@ -123,10 +126,13 @@ class EvaluationLog:
 
     def _select(self, clauses: str, *values: object) -> list[Evaluation]:
         rows = self.database.execute(
-            f"SELECT {_COLUMNS} FROM points JOIN attempts ON point = points.id AND final {clauses}",
+            f"SELECT {_COLUMNS} FROM points JOIN attempts ON point = points.id AND final "
+            f"WHERE {self._mine} {clauses}",
             values,
         )
         return [
-            Evaluation(id, iteration, role, json.loads(x), status, objective, json.loads(y), *rest)
-            for id, iteration, role, x, status, objective, y, *rest in rows
+            Evaluation(
+                id, run, iteration, role, json.loads(x), status, objective, json.loads(y), *rest
+            )
+            for id, run, iteration, role, x, status, objective, y, *rest in rows
         ]

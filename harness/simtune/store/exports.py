@@ -41,10 +41,11 @@ def evaluation_table(
 ) -> tuple[list[str], list[list[object]]]:
     """The header and rows. The prefixes also keep a spreadsheet from running a name."""
     outputs = list(dict.fromkeys(name for e in evaluations for name in e.outputs))
-    header = [*FIXED_COLUMNS, *(f"x.{n}" for n in study.parameters), *(f"y.{n}" for n in outputs)]
+    fixed = ["run", *FIXED_COLUMNS] if any(e.run for e in evaluations) else FIXED_COLUMNS
+    header = [*fixed, *(f"x.{n}" for n in study.parameters), *(f"y.{n}" for n in outputs)]
     rows = [
         [
-            *(getattr(evaluation, column) for column in FIXED_COLUMNS),
+            *(getattr(evaluation, column) for column in fixed),
             *map(evaluation.parameters.get, study.parameters),
             *map(evaluation.outputs.get, outputs),
         ]
