@@ -137,17 +137,25 @@ def _floor(_context: Any, x: Any) -> Any:
     return x(x), _emitting(lambda builder, x: _call(builder, "floor", x))
 
 
+def _rint(_context: Any, x: Any) -> Any:
+    return x(x), _emitting(lambda builder, x: _call(builder, "rint", x))
+
+
 def _select(_context: Any, condition: Any, _a: Any, _b: Any) -> Any:
     kind = _FLOATS if condition == _MASK else types.float64
     return kind(condition, kind, kind), _emitting(ir.IRBuilder.select)
 
 
-def _anywhere(_context: Any, _mask: Any) -> Any:
-    def emit(builder: Any, mask: Any) -> Any:
-        bits = ir.IntType(WIDTH)
-        return builder.icmp_unsigned("!=", builder.bitcast(mask, bits), bits(0))
+def _any_negative(_context: Any, _x: Any) -> Any:
+    def emit(builder: Any, x: Any) -> Any:
+        integer = ir.IntType(64)
+        bits = builder.bitcast(x, ir.VectorType(integer, WIDTH))
+        name = f"llvm.vector.reduce.or.v{WIDTH}i64"
+        signature = ir.FunctionType(integer, [bits.type])
+        union = cgutils.get_or_insert_function(builder.module, signature, name)
+        return builder.icmp_signed("<", builder.call(union, [bits]), integer(0))
 
-    return types.boolean(_MASK), _emitting(emit)
+    return types.boolean(_FLOATS), _emitting(emit)
 
 
 def _reinterpret(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -213,10 +221,12 @@ full: Callable[[float], Pack] = intrinsic(_full)
 # a·b + c, rounded once.
 fma: Callable[[float, float, float], float] = intrinsic(_fma)
 floor: Callable[[float], float] = intrinsic(_floor)
+# The nearest whole number, and the even one at a tie.
+rint: Callable[[float], float] = intrinsic(_rint)
 # select(condition, a, b) is `a if condition else b`, element by element.
 select: Callable[[bool, float, float], float] = intrinsic(_select)
-# Whether a comparison of packs holds for any element.
-anywhere: Callable[[bool], bool] = intrinsic(_anywhere)
+# Whether any element of a pack has its sign bit set.
+any_negative: Callable[[Pack], bool] = intrinsic(_any_negative)
 to_bits: Callable[[float], int] = intrinsic(_to_bits)
 from_bits: Callable[[int], float] = intrinsic(_from_bits)
 # Σ coefficients[i]·x^i

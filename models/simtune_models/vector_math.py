@@ -9,7 +9,7 @@ All but `atan` and `tanh` also take a `simd.Pack`.
 import math
 
 from simtune_models.jit import inline
-from simtune_models.simd import floor, fma, from_bits, polynomial, select, to_bits
+from simtune_models.simd import fma, from_bits, polynomial, rint, select, to_bits
 
 # Adding this to a number below 2^51 rounds it to an integer, which the sum holds in its low bits.
 _ROUNDER = 1.5 * 2.0**52
@@ -36,17 +36,16 @@ _SIN = (
     2.7312868913092307e-15,
 )
 _EXP = (
-    0.5,
-    0.1666666666666667,
-    0.04166666666666667,
-    0.008333333333326136,
-    0.001388888888888375,
-    0.00019841269874815834,
-    2.480158732554432e-05,
-    2.7557255406285044e-06,
-    2.7557273647451087e-07,
-    2.5105214474751413e-08,
-    2.0914685161418067e-09,
+    0.5000000000000001,
+    0.16666666666666669,
+    0.041666666666624136,
+    0.008333333333330063,
+    0.001388888891720967,
+    0.00019841269863050506,
+    2.4801521302241082e-05,
+    2.7557268464831627e-06,
+    2.7620085455018414e-07,
+    2.510038319586702e-08,
 )
 _LOG = (
     0.666666666666667,
@@ -98,7 +97,7 @@ def cos(x: float) -> float:
 @inline
 def sin_pi_squared(x: float) -> float:
     """sin²(πx), within 8 ulp for any x."""
-    r = math.pi * (x - floor(x + 0.5))
+    r = math.pi * (x - rint(x))
     square = r * r
     sine = fma(r * square, polynomial(square, _SIN), r)
     return sine * sine

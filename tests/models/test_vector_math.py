@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numba import njit
 
-from simtune_models import vector_math
+from simtune_models import simd, vector_math
 
 RNG = np.random.default_rng(0)
 SPECIAL = np.array([0.0, -0.0, 1.0, -1.0, 5e-324, 1e-310, np.inf, -np.inf, np.nan])
@@ -62,11 +62,46 @@ def ulps(found, reference, *arguments):
         return np.where(same, 0, abs(found - exact) / np.spacing(abs(rounded)))
 
 
+def exact_sin_pi_squared(x):
+    return np.sin(4 * np.arctan(np.longdouble(1)) * (x - np.rint(x))) ** 2
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_is_within_four_ulp(name):
     reference, x = CASES[name]
     x = np.concatenate([x, SPECIAL])
     assert ulps(apply(name, x), reference, x).max() <= 4
+
+
+@pytest.mark.parametrize(
+    ("name", "reference", "x", "bound"),
+    [
+        ("exp_unchecked", np.exp, both_signs(RNG.uniform(0, 708, 9999), magnitudes(-20, 2)), 4),
+        ("log_unchecked", np.log, np.append(magnitudes(-307, 308), magnitudes(-1, 1)), 4),
+        ("sin_pi_squared", exact_sin_pi_squared, both_signs(magnitudes(-20, 20), SPECIAL), 8),
+    ],
+)
+def test_special_forms_are_within_their_stated_error(name, reference, x, bound):
+    assert ulps(apply(name, x), reference, x).max() <= bound
+
+
+@pytest.mark.parametrize("name", ["sin", "cos", "exp", "log"])
+def test_a_pack_is_as_accurate_as_a_number(name):
+    function, (reference, x) = getattr(vector_math, name), CASES[name]
+
+    @njit
+    def loop(x, out):
+        result = simd.stack_packs(1)
+        for start in range(0, len(x), simd.WIDTH):
+            result[0] = function(simd.load_pack(simd.numbers(x[start:])))
+            for slot in range(simd.WIDTH):
+                out[start + slot] = simd.numbers(result)[slot]
+
+    x = np.concatenate([SPECIAL, x])
+    x = x[: len(x) - len(x) % simd.WIDTH]
+    out = np.empty_like(x)
+    loop(x, out)
+    assert ulps(out, reference, x).max() <= 4
 
 
 def test_pow_is_within_its_stated_error():

@@ -205,9 +205,8 @@ def _gallagher(it: Instance, count: int, reach: float, top_condition: float) -> 
     rotated = np.einsum("ij,pj->pi", it.q, centres - centres[0])
 
     records = []
-    # Round peaks reach furthest. Meeting them first lets the kernel drop the others sooner.
-    for peak in np.argsort(conditions):
-        axes = np.argsort(-draws.permutation(n, it.seed + 1000 * int(peak)))
+    for peak in range(count):
+        axes = np.argsort(-draws.permutation(n, it.seed + 1000 * peak))
         slopes = np.sqrt(conditions[peak] ** (0.5 - it.ramp) / (2 * n))
         summands = np.column_stack([axes, slopes, -slopes * rotated[peak, axes]])
         padding = np.zeros(3 * (-n % PEAK_STRIDE))

@@ -20,6 +20,7 @@ from numpy.typing import ArrayLike
 
 from simtune_models.bbob import terms, transforms
 from simtune_models.bbob.draws import Array
+from simtune_models.bbob.terms import MOST_PEAKS
 from simtune_models.bbob.transforms import ROWS
 from simtune_models.jit import inline, kernel
 from simtune_models.simd import (
@@ -90,7 +91,7 @@ def link(instances: Sequence[int], programs: Mapping[int, Array]) -> Array:
 
 
 @inline
-def _term(op: int, arguments: Pointer, z: Pointer, n: int) -> Pack:
+def _term(op: int, arguments: Pointer, z: Pointer, spare: Pointer, n: int) -> Pack:
     if op == Op.SQUARES:
         return terms.squares(z, arguments, n)
     if op == Op.SLOPE:
@@ -108,18 +109,18 @@ def _term(op: int, arguments: Pointer, z: Pointer, n: int) -> Pack:
     if op == Op.WEIERSTRASS:
         return terms.weierstrass(z, n)
     if op == Op.SCHAFFER:
-        return terms.schaffer(z, n)
+        return terms.schaffer(z, spare, n)
     if op == Op.SCHWEFEL:
         return terms.schwefel(z, n)
-    if op == Op.GALLAGHER:
-        return terms.gallagher(z, arguments, n)
     if op == Op.KATSUURA:
         return terms.katsuura(z, n)
     return terms.funnels(z, n)
 
 
 @inline
-def _run(program: Pointer, x: Pointer, z: Pointer, spare: Pointer, n: int) -> Pack:
+def _run(
+    program: Pointer, x: Pointer, z: Pointer, spare: Pointer, peak_order: Pointer, n: int
+) -> Pack:
     value = blend = full(0.0)
     while int(program[0]) != Op.END:
         op, arguments = int(program[0]), advance(program, 2)
@@ -132,13 +133,15 @@ def _run(program: Pointer, x: Pointer, z: Pointer, spare: Pointer, n: int) -> Pa
         elif op == Op.STRETCH:
             transforms.stretch(z, arguments, n)
         elif op == Op.OSCILLATE:
-            transforms.oscillate(z, n)
+            transforms.oscillate(z, spare, n)
         elif op == Op.BREAK_SYMMETRY:
-            transforms.break_symmetry(z, arguments, n)
+            transforms.break_symmetry(z, arguments, spare, n)
         elif op == Op.ROUND:
             transforms.round_to_plateaus(z, n)
         elif op == Op.PENALTY:
             value = fma(arguments[n], terms.penalty(x, arguments, n), value)
+        elif op == Op.GALLAGHER:
+            value += terms.gallagher(z, arguments, peak_order)
         elif op == Op.COMPRESS:
             value = exp(0.9 * log(transforms.oscillated(value)))
         elif op == Op.BLEND_IN:
@@ -147,23 +150,25 @@ def _run(program: Pointer, x: Pointer, z: Pointer, spare: Pointer, n: int) -> Pa
         elif op == Op.BLENDED:
             value = exp(blend - 8.0 * math.log(10.0)) - arguments[0]
         else:
-            value += _term(op, arguments, z, n)
+            value += _term(op, arguments, z, spare, n)
     return value
 
 
 @inline
 def _gather(strip: Pointer, runs: int, lanes: int, cases: range, x: Pointer, n: int) -> None:
     """Fill the packs of `x` with a strip's cases, which count through its lanes point by point."""
-    if lanes == WIDTH:
-        point = advance(strip, cases.start // WIDTH * n * runs)
-        for i in range(n):
-            x[i] = load_pack(advance(point, i * runs))
-        return
-    for slot in range(WIDTH):
-        case = min(cases.start + slot, cases.stop - 1)
+    for case in cases:
         point = advance(strip, case // lanes * n * runs + case % lanes)
-        for i in range(n):
-            numbers(x)[i * WIDTH + slot] = point[i * runs]
+        if lanes == WIDTH:
+            for i in range(n):
+                x[i] = load_pack(advance(point, i * runs))
+            return
+        if case == cases.start:  # Slots beyond the last case repeat the first.
+            for i in range(n):
+                x[i] = full(point[i * runs])
+        else:
+            for i in range(n):
+                numbers(x)[i * WIDTH + case - cases.start] = point[i * runs]
 
 
 @kernel
@@ -171,12 +176,17 @@ def evaluate(data: Array, x: Array, out: Array) -> None:
     """Write f − f_opt at `x` (points, n, runs) into `out` (points, runs)."""
     points, n, runs = x.shape
     packed, z, spare = stack_packs(n), stack_packs(n + ROWS), stack_packs(n + ROWS)
+    peak_order = numbers(stack_packs(MOST_PEAKS // WIDTH + 1))
+    for peak in range(MOST_PEAKS):
+        peak_order[peak] = peak
     for strip in range(int(data[0])):
         first, lanes = int(data[3 * strip + 1]), int(data[3 * strip + 2])
         program = advance(numbers(data), int(data[3 * strip + 3]))
         for start in range(0, points * lanes, WIDTH):
             cases = range(start, min(start + WIDTH, points * lanes))
             _gather(advance(numbers(x), first), runs, lanes, cases, packed, n)
-            z[0] = _run(program, packed, z, spare, n)
-            for case in cases:
-                out[case // lanes, first + case % lanes] = numbers(z)[case - start]
+            z[0] = _run(program, packed, z, spare, peak_order, n)
+            point, lane = divmod(start, lanes)
+            for slot in range(cases.stop - start):
+                out[point, first + lane] = numbers(z)[slot]
+                point, lane = (point, lane + 1) if lane + 1 < lanes else (point + 1, 0)

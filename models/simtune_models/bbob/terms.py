@@ -8,7 +8,7 @@ import math
 
 from simtune_models.bbob.transforms import oscillated
 from simtune_models.jit import inline
-from simtune_models.simd import Pack, Pointer, advance, anywhere, floor, fma, full, select
+from simtune_models.simd import Pack, Pointer, advance, any_negative, fma, full, rint, select
 from simtune_models.vector_math import (
     exp,
     exp_unchecked,
@@ -20,6 +20,7 @@ from simtune_models.vector_math import (
 
 # Coordinates that `gallagher` adds up before it asks whether a peak can still win.
 PEAK_STRIDE = 5
+MOST_PEAKS = 101
 
 
 @inline
@@ -125,16 +126,20 @@ def weierstrass(z: Pointer, n: int) -> Pack:
 
 
 @inline
-def schaffer(z: Pointer, n: int) -> Pack:
+def schaffer(z: Pointer, spare: Pointer, n: int) -> Pack:
     """(mean of √s·(1 + sin²(50·s^0.2)))², where s is the length of two neighbouring coordinates."""
     total = size = full(0.0)
     for i in range(n - 1):
         square = fma(z[i], z[i], z[i + 1] * z[i + 1])
-        tenth_root = exp_unchecked(0.05 * log_unchecked(square))
+        spare[i] = log_unchecked(square)
+        size += square
+    for i in range(n - 1):
+        spare[i] = exp_unchecked(0.05 * spare[i])
+    for i in range(n - 1):
+        tenth_root = spare[i]
         fifth_root = tenth_root * tenth_root
         ripple = sin_pi_squared(fifth_root * (50.0 / math.pi))
         total = fma(fifth_root * fifth_root * tenth_root, 1.0 + ripple, total)
-        size += square
     mean = total / (n - 1)
     # The unchecked logarithm knows nothing of 0, ∞ and NaN.
     return select((size > 0.0) & (size < math.inf), mean * mean, size)
@@ -152,25 +157,40 @@ def schwefel(z: Pointer, n: int) -> Pack:
 
 
 @inline
-def gallagher(z: Pointer, peaks: Pointer, n: int) -> Pack:
+def _depth_unless_above(limit: Pack, z: Pointer, peak: Pointer, length: int) -> Pack:
+    """−ln(a peak's value/10), or some part of that sum which reaches `limit` for every point."""
+    depth = full(peak[0])
+    for start in range(1, length, 3 * PEAK_STRIDE):
+        for k in range(PEAK_STRIDE):
+            summand = advance(peak, start + 3 * k)
+            distance = fma(summand[1], z[int(summand[0])], summand[2])
+            depth = fma(distance, distance, depth)
+        if not any_negative(depth - limit):
+            break
+    return depth
+
+
+@inline
+def gallagher(z: Pointer, peaks: Pointer, order: Pointer) -> Pack:
     """T_osz(10 − the highest of many Gaussian peaks)², with one exp for the highest alone.
 
     `peaks` holds their number and the length of a record. A record is −ln(height/10), then
-    (coordinate, a, b) for each summand (a·z + b)² of the exponent, steepest first. That depth only
-    grows, so a peak is dropped once it is below the best for every point, which changes no result.
+    (coordinate, a, b) for each summand (a·z + b)² of the exponent, steepest first.
+
+    `order` is a permutation of range(MOST_PEAKS) and affects only the speed. Winners move to its
+    front, so that the next points meet them first and drop most other peaks after one stride.
     """
-    least, length = full(math.inf), int(peaks[1])
-    for index in range(int(peaks[0])):
-        peak = advance(peaks, 2 + index * length)
-        depth = full(peak[0])
-        for start in range(1, length, 3 * PEAK_STRIDE):
-            for k in range(PEAK_STRIDE):
-                summand = advance(peak, start + 3 * k)
-                distance = fma(summand[1], z[int(summand[0])], summand[2])
-                depth = fma(distance, distance, depth)
-            if not anywhere(depth < least):
-                break
-        least = select(depth < least, depth, least)
+    least, count, length = full(math.inf), int(peaks[0]), int(peaks[1])
+    for place in range(MOST_PEAKS):
+        index = int(order[place])
+        if index >= count:
+            continue
+        depth = _depth_unless_above(least, z, advance(peaks, 2 + index * length), length)
+        if any_negative(depth - least):
+            least = select(depth < least, depth, least)
+            for earlier in range(place, 0, -1):
+                order[earlier] = order[earlier - 1]
+            order[0] = index
     gap = oscillated(10.0 - 10.0 * exp(-least))
     return gap * gap
 
@@ -180,7 +200,7 @@ def katsuura(z: Pointer, n: int) -> Pack:
     logarithm = full(0.0)
     for i in range(n):
         # The distance from z to the nearest multiple of 2^−j follows from that for j − 1.
-        distance, spacing, total = abs(z[i] - floor(z[i] + 0.5)), 1.0, full(0.0)
+        distance, spacing, total = abs(z[i] - rint(z[i])), 1.0, full(0.0)
         for _ in range(32):
             spacing *= 0.5
             distance = select(spacing - distance < distance, spacing - distance, distance)

@@ -1,6 +1,7 @@
 """Steps that change the vector z, as in Hansen et al. 2009, section 0.2.
 
 `z` points to n packs, one for each coordinate, so each call handles a pack's worth of points.
+Long formulas go in several short loops through `spare`: one long loop runs out of registers.
 """
 
 import math
@@ -39,27 +40,37 @@ def stretch(z: Pointer, factors: Pointer, n: int) -> None:
 
 
 @inline
-def oscillated(x: Pack) -> Pack:
-    """T_osz"""
-    logarithm = log_unchecked(abs(x))
+def _oscillation(x: Pack, logarithm: Pack) -> Pack:
     first = sin(select(x > 0.0, 10.0, 5.5) * logarithm)
     second = sin(select(x > 0.0, 7.9, 3.1) * logarithm)
-    return x * exp_unchecked(0.049 * (first + second))
+    return 0.049 * (first + second)
 
 
 @inline
-def oscillate(z: Pointer, n: int) -> None:
+def oscillated(x: Pack) -> Pack:
+    """T_osz"""
+    return x * exp_unchecked(_oscillation(x, log_unchecked(abs(x))))
+
+
+@inline
+def oscillate(z: Pointer, spare: Pointer, n: int) -> None:
+    """T_osz of each coordinate."""
     for i in range(n):
-        z[i] = oscillated(z[i])
+        spare[i] = log_unchecked(abs(z[i]))
+    for i in range(n):
+        spare[i] = _oscillation(z[i], spare[i])
+    for i in range(n):
+        z[i] *= exp_unchecked(spare[i])
 
 
 @inline
-def break_symmetry(z: Pointer, betas: Pointer, n: int) -> None:
+def break_symmetry(z: Pointer, betas: Pointer, spare: Pointer, n: int) -> None:
     """T_asy: a positive z becomes z^(1 + β√z)."""
     for i in range(n):
         positive = select(z[i] > 0.0, z[i], 0.0)
-        exponent = betas[i] * math.sqrt(positive) * log_unchecked(positive)
-        z[i] *= exp_unchecked(select(exponent < 708.0, exponent, 708.0))
+        spare[i] = betas[i] * math.sqrt(positive) * log_unchecked(positive)
+    for i in range(n):
+        z[i] *= exp_unchecked(select(spare[i] < 708.0, spare[i], 708.0))
 
 
 @inline
