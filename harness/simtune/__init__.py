@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from simtune.jobs.run import run as run
     from simtune.jobs.status import status as status
     from simtune.presets import preset as preset
+    from simtune.reporting.report import report as report
     from simtune.study.reading import read_study as read_study
     from simtune.study.study import Study as Study
     from simtune_optimizer.config import CMAConfig as CMAConfig
@@ -35,6 +36,7 @@ _MODULES = {
     "load": "simtune.jobs.reopen",
     "preset": "simtune.presets",
     "read_study": "simtune.study.reading",
+    "report": "simtune.reporting.report",
     "resume": "simtune.jobs.reopen",
     "run": "simtune.jobs.run",
     "status": "simtune.jobs.status",

@@ -79,6 +79,12 @@ def check(study: StudyFile, out: Out = None, set_: Assignments = None) -> None:
 
 
 @app.command()
+def report(folder: Folder) -> None:
+    """Write one offline HTML report of a job, finished or not."""
+    print(simtune.report(folder))
+
+
+@app.command()
 def init(
     kind: Annotated[str, typer.Argument(help="A kind of simulator, like python or simulink.")],
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to write it.")] = Path(),

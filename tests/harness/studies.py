@@ -13,7 +13,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 STUDY = """\
 seed = 3
-
+report = false
 [simulator]
 kind = "python"
 function = "sim.py:simulate"
@@ -56,7 +56,7 @@ def calls(folder=Path()):
 def run(study, out="out", **overrides):
     """`pool__workers=2` stands for `--set pool.workers=2`."""
     dotted = {key.replace("__", "."): value for key, value in overrides.items()}
-    return simtune.run(study, out, overrides=dotted, progress=False)
+    return simtune.run(study, out, overrides={"report": False, **dotted}, progress=False)
 
 
 def repeatable(result):

@@ -86,6 +86,14 @@ def open_job(
         with _logging_to(folder / "logs" / "simtune.log"), _recording_the_end(database):
             yield Job(study, folder.absolute(), database, is_finished)
         shutil.rmtree(receipts_of(folder), ignore_errors=True)
+    if study.report:
+        write_report(folder)
+
+
+def write_report(folder: Path) -> None:
+    from simtune.reporting.report import report  # matplotlib is slow to load
+
+    report(folder)
 
 
 @contextlib.contextmanager

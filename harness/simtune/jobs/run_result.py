@@ -62,7 +62,7 @@ class RunResult:
             EARLY_STOPS.get(self.stop_reason or ""),
             self.failures and f"{len(self.failures)} failed; `simtune status` shows why.",
             self.repairs and f"The covariance was repaired {counted(self.repairs, 'time')}.",
-            f"Results are in {self.folder}: best.json, best.m and evaluations.csv.",
+            f"Results are in {self.folder}: see report.html and best.json.",
         ]
         return "\n".join(str(line) for line in lines if line)
 

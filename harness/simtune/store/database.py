@@ -1,6 +1,7 @@
 """study.sqlite, the only source of truth: opening it, its tables, and named values."""
 
 import contextlib
+import copy
 import io
 import json
 import sqlite3
@@ -80,6 +81,14 @@ class Database:
 
     def close(self) -> None:
         self.connection.close()
+
+    def snapshot(self) -> "Database":
+        """A copy in memory, for slow reading that must not hold a running job's commits up."""
+        snapshot = copy.copy(self)
+        snapshot.connection = sqlite3.connect(":memory:", isolation_level=None)
+        with self._explained():
+            self.connection.backup(snapshot.connection)
+        return snapshot
 
     def execute(self, statement: str, values: Sequence[object] = ()) -> list[Any]:
         with self._explained():

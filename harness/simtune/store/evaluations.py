@@ -116,6 +116,10 @@ class EvaluationLog:
             self.database.execute("SELECT status, count(*) FROM attempts WHERE final GROUP BY 1")
         )
 
+    def busy_spans(self) -> list[tuple[float, float]]:
+        """When each attempt began and ended, in seconds since 1970."""
+        return self.database.execute("SELECT finished - seconds, finished FROM attempts")
+
     def has_results(self) -> bool:
         return "ok" in self.count_by_status()
 
@@ -126,7 +130,7 @@ class EvaluationLog:
 
     def _select(self, clauses: str, *values: object) -> list[Evaluation]:
         rows = self.database.execute(
-            f"SELECT {_COLUMNS} FROM points JOIN attempts ON point = points.id AND final "
+            f"SELECT {_POINT}, {_RESULT} FROM points JOIN attempts ON point = points.id AND final "
             f"WHERE {self._mine} {clauses}",
             values,
         )

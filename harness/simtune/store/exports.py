@@ -22,7 +22,7 @@ MATLAB_KEYWORD = re.compile(
 
 
 def replace_file(path: Path, text: str) -> None:
-    draft = path.with_name(f".{path.name}.draft")
+    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
     with draft.open("w", encoding="utf-8", newline="") as stream:
         stream.write(text)
         stream.flush()

@@ -52,6 +52,11 @@ class Parameter(Section):
     def to_axis(self, value: float) -> float:
         return math.log(value) if self.scale == "log" else value
 
+    def to_unit(self, value: float) -> float:
+        """Where a value lies along the axis: 0 at `lower` and 1 at `upper`."""
+        lower, upper = self.to_axis(self.lower), self.to_axis(self.upper)
+        return (self.to_axis(value) - lower) / (upper - lower)
+
     def from_axis(self, position: float) -> float:
         """The value to simulate: in the user's units, on a step and inside the bounds."""
         value = math.exp(position) if self.scale == "log" else position

@@ -97,6 +97,7 @@ class Study(Section):
     """A whole study. Each argument is a table of the study file, as a dict."""
 
     seed: int = Field(1, ge=0, lt=2**63, description="Fixes every random choice.")
+    report: bool = Field(True, description="Write report.html when a job ends.")
     simulator: AnySimulator | None = None
     parameters: dict[str, Parameter] = Field({}, validate_default=True, max_length=MAX_PARAMETERS)
     objective: Objective = Field(default_factory=Objective)

@@ -1,0 +1,1 @@
+"""The HTML report of each kind of job, drawn from its store alone."""

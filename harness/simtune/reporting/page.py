@@ -1,0 +1,68 @@
+"""What a report is made of, and how it becomes one offline HTML file and its SVG figures."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import jinja2
+
+from simtune.store.exports import replace_file
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str  # of its file under figures/
+    svg: str
+
+    @property
+    def address(self) -> str:
+        return f"data:image/svg+xml;base64,{base64.b64encode(self.svg.encode()).decode()}"
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+
+
+@dataclass(frozen=True)
+class Part:
+    heading: str
+    text: str
+    chart: Chart | None = None
+    table: Table | None = None
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    answer: str  # in a sentence
+    parts: Sequence[Part] = field(default_factory=list)
+
+
+def write_page(page: Page, folder: Path, *, notice: str = "", footer: str = "") -> Path:
+    for chart in (part.chart for part in page.parts if part.chart):
+        (folder / "figures").mkdir(exist_ok=True)
+        replace_file(folder / "figures" / f"{chart.name}.svg", chart.svg)
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["cell"] = _cell
+    html = templates.get_template("page.html").render(page=page, notice=notice, footer=footer)
+    replace_file(folder / "report.html", html)
+    return folder / "report.html"
+
+
+def _cell(value: object) -> str:
+    match value:
+        case None:
+            return "–"
+        case bool():
+            return "on" if value else "off"
+        case float():
+            return f"{value:.5g}"
+    return str(value)

@@ -1,0 +1,185 @@
+"""The report of a run."""
+
+from collections import Counter
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from simtune.jobs.run_result import EARLY_STOPS, RunResult, read_run
+from simtune.jobs.wording import counted
+from simtune.reporting.braking_traces import braking_traces
+from simtune.reporting.drawing import BLUE, GREY, PALE, RED, literal, new_figure, to_chart
+from simtune.reporting.operations import failures_part, seat_use_part
+from simtune.reporting.page import Page, Part, Table
+from simtune.store.database import Database
+from simtune.store.evaluations import EvaluationLog
+from simtune_optimizer.influence import influence
+
+NEAR_BOUND = 0.01  # of the range
+MOST_ROWS = 40  # parameters in one figure
+VECTOR_POINTS = 1500  # more dots than this are drawn as an image
+
+
+def build(database: Database) -> Page:
+    result, evaluations = read_run(database), EvaluationLog(database)
+    title = f"simtune run: {result.folder.absolute().name}"
+    if not evaluations.has_results():
+        return Page(title, "No simulation has succeeded yet.", [failures_part(evaluations)])
+    parts = [
+        _progress(result),
+        _parameters(result),
+        _bounds(result),
+        _outputs(result),
+        braking_traces(result.study, result.baseline, result.best),
+        _influence(result),
+        _step_size(database, result),
+        failures_part(evaluations),
+        seat_use_part(evaluations),
+    ]
+    return Page(title, _answer(result), [part for part in parts if part])
+
+
+def _answer(result: RunResult) -> str:
+    name, best, baseline = result.study.output or "the objective", result.best, result.baseline
+    effort = f"{counted(len(result.records), 'simulation')}"
+    if best is baseline:
+        return (
+            f"In {effort}, nothing has beaten the baseline, where {name} is {best.objective:.5g}."
+        )
+    assert best.objective is not None and baseline.objective is not None
+    change = (
+        f" ({(best.objective - baseline.objective) / abs(baseline.objective):+.1%})"
+        if baseline.objective
+        else ""
+    )
+    return (
+        f"The best calibration takes {name} from {baseline.objective:.5g} to "
+        f"{best.objective:.5g}{change}, after {effort}."
+    )
+
+
+def _progress(result: RunResult) -> Part:
+    sign = result.study.objective.sign
+    table = result.evaluations.dropna(subset="objective")
+    by_iteration = table.groupby("iteration").objective
+    best = sign * (sign * table.objective).groupby(table.iteration).min().cummin()
+    figure = new_figure()
+    axes = figure.subplots()
+    many = len(table) > VECTOR_POINTS
+    axes.plot(
+        table.iteration,
+        table.objective,
+        ".",
+        color=PALE,
+        ms=4,
+        label="simulations",
+        rasterized=many,
+    )
+    axes.plot(by_iteration.median(), color=GREY, lw=1, label="median")
+    axes.step(best.index, best, where="post", color=BLUE, lw=2, label="best so far")
+    axes.axhline(table.objective.iloc[0], color=RED, ls="--", lw=1, label="baseline")
+    # A few wild candidates would squeeze everything of interest into a line.
+    ends = [best.iloc[-1], sign * max(sign * best.iloc[0], (sign * by_iteration.median()).max())]
+    if min(ends) > 0 and max(ends) > 100 * min(ends):
+        axes.set_yscale("log")
+    elif margin := max(ends) - min(ends):
+        axes.set_ylim(sorted([ends[0] - sign * 0.05 * margin, ends[1] + sign * 0.25 * margin]))
+    axes.set(xlabel="iteration", ylabel=literal(result.study.output or "objective"))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    figure.legend(loc="outside upper right", ncols=4)
+    text = (
+        f"The best came in iteration {result.best.iteration} of {result.records[-1].iteration}. "
+        f"{EARLY_STOPS.get(result.stop_reason or '', '')} "
+        "It is the best value seen, so on a noisy or chaotic model part of its lead is luck."
+    )
+    return Part("Progress", text, to_chart("progress", figure))
+
+
+def _parameters(result: RunResult) -> Part:
+    parameters, before, after = (
+        result.study.parameters,
+        result.baseline.parameters,
+        result.best.parameters,
+    )
+    moves = {
+        name: (p.to_unit(before[name]), p.to_unit(after[name])) for name, p in parameters.items()
+    }
+    shown = sorted(moves, key=lambda name: -abs(moves[name][1] - moves[name][0]))[:MOST_ROWS]
+    start, end = np.array([moves[name] for name in shown]).T
+    figure = new_figure(1.0 + 0.2 * len(shown))
+    axes, rows = figure.subplots(), np.arange(len(shown))
+    axes.hlines(rows, start, end, color=PALE, lw=3)
+    axes.plot(start, rows, "o", color=RED, mfc="white", label="baseline")
+    axes.plot(end, rows, "o", color=BLUE, label="best")
+    axes.set_yticks(rows, map(literal, shown))
+    axes.set_xticks([0, 0.5, 1], ["lower bound", "mid-range", "upper bound"])
+    axes.set(xlim=(-0.03, 1.03), ylim=(len(shown) - 0.4, -0.6))
+    figure.legend(loc="outside upper right", ncols=2)
+    table = Table(
+        ["parameter", "best", "baseline", "lower", "upper", "unit"],
+        [[n, after[n], before[n], p.lower, p.upper, p.unit] for n, p in parameters.items()],
+    )
+    text = "Each parameter within its range, the largest move first. best.json has every digit."
+    return Part("Best against baseline", text, to_chart("parameters", figure), table)
+
+
+def _bounds(result: RunResult) -> Part:
+    stuck = []
+    for name, parameter in result.study.parameters.items():
+        place = parameter.to_unit(result.best.parameters[name])
+        if min(place, 1 - place) <= NEAR_BOUND:
+            stuck.append(f"{name} ({'lower' if place < 0.5 else 'upper'})")
+    text = (
+        f"Within {NEAR_BOUND:.0%} of a bound: {', '.join(stuck)}. "
+        "Where such a parameter matters and the range can safely be widened, there may be more to gain."
+    )
+    return Part("At a bound", text if stuck else "No parameter of the best lies at a bound.")
+
+
+def _outputs(result: RunResult) -> Part | None:
+    best, baseline = result.best.outputs, result.baseline.outputs
+    if len(best) < 2:
+        return None
+    table = Table(["output", "best", "baseline"], [[n, best[n], baseline.get(n)] for n in best])
+    return Part("All outputs", "Only the objective was optimised: check the rest.", table=table)
+
+
+def _influence(result: RunResult) -> Part | None:
+    parameters = result.study.parameters
+    records = [r for r in result.records if r.role == "search" and r.status == "ok"]
+    found = influence(
+        np.array([[p.to_unit(r.parameters[n]) for n, p in parameters.items()] for r in records]),
+        np.array([r.objective for r in records], dtype=float),
+        np.array([r.iteration for r in records]),
+    )
+    if found is None:
+        return None
+    shares = Counter(dict(zip(parameters, found.shares, strict=True))).most_common(MOST_ROWS)
+    figure = new_figure(0.8 + 0.2 * len(shares))
+    axes = figure.subplots()
+    axes.barh(range(len(shares)), [share for _, share in shares], color=BLUE)
+    axes.set_yticks(range(len(shares)), [literal(name) for name, _ in shares])
+    axes.set(ylim=(len(shares) - 0.4, -0.6), xlabel="share of the explained ranking")
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    text = (
+        f"A parabola per parameter explains {found.explained:.0%} of how candidates ranked within "
+        "their iterations. The shares describe the region searched, and miss interactions."
+    )
+    return Part("Which parameters matter", text, to_chart("influence", figure))
+
+
+def _step_size(database: Database, result: RunResult) -> Part | None:
+    history = database.execute("SELECT iteration, sigma FROM iterations ORDER BY iteration")
+    if len(history) < 2:
+        return None
+    figure = new_figure(2.4)
+    axes = figure.subplots()
+    axes.semilogy(*np.array(history).T, color=BLUE)
+    axes.set(xlabel="iteration", ylabel="σ, as a share of each range")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    text = (
+        "A step size that is still large suggests that more iterations would help. "
+        f"The search had {counted(result.restarts, 'restart')} and "
+        f"{counted(result.repairs, 'repair')} of its covariance."
+    )
+    return Part("Step size", text, to_chart("step-size", figure))
