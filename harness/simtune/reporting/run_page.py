@@ -83,7 +83,7 @@ def _progress(result: RunResult) -> Part:
     if min(ends) > 0 and max(ends) > 100 * min(ends):
         axes.set_yscale("log")
     elif margin := max(ends) - min(ends):
-        axes.set_ylim(sorted([ends[0] - sign * 0.05 * margin, ends[1] + sign * 0.25 * margin]))
+        axes.set_ylim(*sorted([ends[0] - sign * 0.05 * margin, ends[1] + sign * 0.25 * margin]))
     axes.set(xlabel="iteration", ylabel=literal(result.study.output or "objective"))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     figure.legend(loc="outside upper right", ncols=4)
@@ -131,7 +131,7 @@ def _bounds(result: RunResult) -> Part:
             stuck.append(f"{name} ({'lower' if place < 0.5 else 'upper'})")
     text = (
         f"Within {NEAR_BOUND:.0%} of a bound: {', '.join(stuck)}. "
-        "Where such a parameter matters and the range can safely be widened, there may be more to gain."
+        "If one of these matters and its range can safely be widened, there may be more to gain."
     )
     return Part("At a bound", text if stuck else "No parameter of the best lies at a bound.")
 

@@ -31,7 +31,8 @@ class Evaluation(Point):
     seat: int | None
 
 
-_COLUMNS = "points.id, run, iteration, role, parameters, status, objective, outputs, message, seconds, seat"
+_POINT = "points.id, run, iteration, role, parameters"
+_RESULT = "status, objective, outputs, message, seconds, seat"
 
 
 class EvaluationLog:

@@ -58,19 +58,19 @@ def _keys_beside(keys: Sequence[str], kind: str | None) -> list[str]:
     table: type[BaseModel] = Study
     for key in keys[:-1]:
         if key in table.model_fields:  # otherwise it is a name that the user chose
-            choices = list(_tables_in(table.model_fields[key].annotation))
-            table = next((c for c in choices if _kind_of(c) in (kind, None)), table)
+            choices = list(tables_in(table.model_fields[key].annotation))
+            table = next((c for c in choices if kind_of(c) in (kind, None)), table)
     return list(table.model_fields)
 
 
-def _tables_in(annotation: object) -> Iterator[type[BaseModel]]:
+def tables_in(annotation: object) -> Iterator[type[BaseModel]]:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation
     for argument in typing.get_args(annotation):
-        yield from _tables_in(argument)
+        yield from tables_in(argument)
 
 
-def _kind_of(table: type[BaseModel]) -> str | None:
+def kind_of(table: type[BaseModel]) -> str | None:
     field = table.model_fields.get("kind")
     return typing.get_args(field.annotation)[0] if field else None
 
