@@ -208,7 +208,7 @@ def _gallagher(it: Instance, count: int, reach: float, top_condition: float) -> 
     for peak in range(count):
         axes = np.argsort(-draws.permutation(n, it.seed + 1000 * peak))
         slopes = np.sqrt(conditions[peak] ** (0.5 - it.ramp) / (2 * n))
-        summands = np.column_stack([axes, slopes, -slopes * rotated[peak, axes]])
+        summands = np.column_stack([axes.view(np.float64), slopes, -slopes * rotated[peak, axes]])
         padding = np.zeros(3 * (-n % PEAK_STRIDE))
         records.append(np.concatenate([[math.log(10 / heights[peak])], summands.ravel(), padding]))
     peaks = step(Op.GALLAGHER, count, len(records[0]), records)

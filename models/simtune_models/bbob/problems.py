@@ -60,7 +60,7 @@ def batch(function: int | Blend, dimension: int, instances: Iterable[int]) -> Ba
     return Batch(machine.evaluate, data, np.array([problems[i].optimum for i in of_run]))
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=256)
 def problem(function: int | Blend, dimension: int, instance: int) -> Problem:
     if not isinstance(function, Blend) and function not in FUNCTIONS:
         raise ValueError(f"BBOB functions are numbered 1 to 24, not {function!r}")

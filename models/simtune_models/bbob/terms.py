@@ -8,7 +8,17 @@ import math
 
 from simtune_models.bbob.transforms import oscillated
 from simtune_models.jit import inline
-from simtune_models.simd import Pack, Pointer, advance, any_negative, fma, full, rint, select
+from simtune_models.simd import (
+    Pack,
+    Pointer,
+    advance,
+    any_negative,
+    fma,
+    full,
+    rint,
+    select,
+    to_bits,
+)
 from simtune_models.vector_math import (
     exp,
     exp_unchecked,
@@ -19,7 +29,7 @@ from simtune_models.vector_math import (
 )
 
 # Coordinates that `gallagher` adds up before it asks whether a peak can still win.
-PEAK_STRIDE = 5
+PEAK_STRIDE = 3
 MOST_PEAKS = 101
 
 
@@ -163,7 +173,7 @@ def _depth_unless_above(limit: Pack, z: Pointer, peak: Pointer, length: int) -> 
     for start in range(1, length, 3 * PEAK_STRIDE):
         for k in range(PEAK_STRIDE):
             summand = advance(peak, start + 3 * k)
-            distance = fma(summand[1], z[int(summand[0])], summand[2])
+            distance = fma(summand[1], z[to_bits(summand[0])], summand[2])
             depth = fma(distance, distance, depth)
         if not any_negative(depth - limit):
             break
@@ -175,7 +185,8 @@ def gallagher(z: Pointer, peaks: Pointer, order: Pointer) -> Pack:
     """T_osz(10 − the highest of many Gaussian peaks)², with one exp for the highest alone.
 
     `peaks` holds their number and the length of a record. A record is −ln(height/10), then
-    (coordinate, a, b) for each summand (a·z + b)² of the exponent, steepest first.
+    (coordinate, a, b) for each summand (a·z + b)² of the exponent, steepest first. The
+    coordinate is stored as an integer's bits, because converting it takes a fifth of the time.
 
     `order` is a permutation of range(MOST_PEAKS) and affects only the speed. Winners move to its
     front, so that the next points meet them first and drop most other peaks after one stride.
