@@ -1,12 +1,18 @@
 """The `[simulator]` table of our own braking model."""
 
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, field_validator
 
+from simtune.errors import StudyError
 from simtune.simulators.base import Context, Simulator
-from simtune.study.section import SimulatorSettings, did_you_mean
-from simtune_models.braking.data import OUTPUTS, PARAMETERS, SCENARIOS
+from simtune.study.matlab_settings import EngineSettings, OctaveSettings, SimulinkSettings
+from simtune.study.section import Duration, SimulatorSettings, did_you_mean
+from simtune_models.braking import twin
+from simtune_models.braking.data import DATA_FILE, OUTPUTS, PARAMETERS, SCENARIOS
+
+LAUNCH_SETTINGS = frozenset({"options", "start_timeout"})
 
 
 class BrakingSettings(SimulatorSettings):
@@ -15,6 +21,13 @@ class BrakingSettings(SimulatorSettings):
     kind: Literal["braking"] = "braking"
     scenario: str = Field("dry", description=f"One of {', '.join(SCENARIOS)}.")
     stops: int = Field(10, ge=1, le=1000, description="Stops to average, each on its own road.")
+    engine: Literal["python", "octave", "simulink"] = Field(
+        "python", description="What runs the model: compiled Python, or its twin in .m files."
+    )
+    options: tuple[str, ...] | None = Field(None, description="As for octave and simulink.")
+    start_timeout: Duration | None = Field(None, gt=0, description="As for octave and simulink.")
+
+    OPERATIONAL = LAUNCH_SETTINGS
 
     @field_validator("scenario")
     @classmethod
@@ -23,10 +36,33 @@ class BrakingSettings(SimulatorSettings):
             raise ValueError(f"no scenario {scenario!r}; {did_you_mean(scenario, SCENARIOS)}")
         return scenario
 
-    def build(self, context: Context) -> Simulator:
-        from simtune.simulators.braking import BrakingSimulator
+    def twin(self, conditions: Path = Path()) -> EngineSettings:
+        """The general simulator that runs the .m files on the roads in the file `conditions`."""
+        launch = self.model_dump(include=set(LAUNCH_SETTINGS), exclude_none=True)
+        if self.engine == "octave":
+            return OctaveSettings(function=twin.FUNCTION, arguments=(str(conditions),), **launch)
+        return SimulinkSettings(
+            model=Path("braking_model.slx"),
+            builder=twin.BUILDER,
+            variables={"braking_conditions": str(conditions)},
+            init=(twin.INIT,),
+            ends_at="stop_block",
+            **launch,
+        )
 
-        return BrakingSimulator(self, context)
+    def build(self, context: Context) -> Simulator:
+        from simtune.simulators.braking import BrakingSimulator, BrakingTwinSimulator
+
+        known = self.own_parameters()
+        for name in context.defaults:
+            if name not in known:
+                raise StudyError(f"The braking model has no {name!r}; {did_you_mean(name, known)}")
+        if self.engine == "python":
+            return BrakingSimulator(self)
+        return BrakingTwinSimulator(self, context)
+
+    def files(self) -> list[Path]:
+        return [DATA_FILE.parent, *super().files()]
 
     def own_parameters(self) -> dict[str, dict[str, float | str]]:
         return {
@@ -36,3 +72,18 @@ class BrakingSettings(SimulatorSettings):
 
     def own_outputs(self) -> tuple[str, ...]:
         return tuple(OUTPUTS)
+
+    def preflight(self) -> None:
+        if self.engine != "python":
+            self.twin().preflight()
+
+    def describe(self) -> list[str]:
+        return [] if self.engine == "python" else self.twin().describe()
+
+    @property
+    def grace(self) -> float:
+        return super().grace if self.engine == "python" else self.twin().grace
+
+    @property
+    def memory_per_worker(self) -> float:
+        return super().memory_per_worker if self.engine == "python" else self.twin().memory_per_worker
