@@ -37,12 +37,13 @@ class SimulinkSimulator(EngineSimulator[SimulinkSettings]):
             settings=self._model_parameters(),
             ends_at=settings.ends_at,
             fast_restart=settings.fast_restart,
-            timeout=self.context.timeout or math.inf,
+            time_limit=self.context.timeout or math.inf,
         )
 
     def simulate(self, parameters: dict[str, float]) -> object:
         timeout = self.context.timeout
-        return self.run("run_model", parameters, timeout and timeout + STOPPING_SECONDS)
+        deadline = timeout and timeout + min(STOPPING_SECONDS, timeout / 2)
+        return self.run("run_model", parameters, deadline)
 
     def _built(self, builder: Path) -> Path:
         """The job's one copy of the model. It appears whole or not at all."""

@@ -11,6 +11,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from simtune.errors import JobError, StudyError
 from simtune.simulators.base import Context, Simulator
 from simtune.study.braking_settings import BrakingSettings
+from simtune.study.matlab_settings import MatlabSettings, OctaveSettings, SimulinkSettings
 from simtune.study.python_settings import PythonSettings
 from simtune.study.section import Duration, Section, SimulatorSettings, StudyPath, beside_study
 
@@ -141,6 +142,14 @@ class FmuSettings(SimulatorSettings):
 
 
 AnySimulator = Annotated[
-    BrakingSettings | BbobSettings | MockSettings | PythonSettings | CommandSettings | FmuSettings,
+    BrakingSettings
+    | BbobSettings
+    | MockSettings
+    | PythonSettings
+    | CommandSettings
+    | FmuSettings
+    | OctaveSettings
+    | MatlabSettings
+    | SimulinkSettings,
     Field(discriminator="kind"),
 ]

@@ -7,6 +7,7 @@ A builder writes its files into a folder, and returns the `[simulator]` table.
 import sys
 
 from tests.harness.simulators.fmu.build import build_fmu
+from tests.simulink_bridge.diagrams import Diagram, write_s_function
 
 FAIL, NOT_A_NUMBER, HANG, DIE = 1.0, 2.0, 3.0, 4.0
 
@@ -37,6 +38,20 @@ import json, sys
 json.dump(simulate(json.load(open(sys.argv[1]))), open(sys.argv[2], "w"))
 """
 
+M_CODE = (
+    "if p(3) == 1, error('my:id', 'the solver diverged'); end; "
+    "if p(3) == 3, pause(1000); end; "
+    "if p(3) == 4, exit(9); end; "
+    "y = 36 + (p(1) - 3) ^ 2 + 400 * (p(2) - 0.05) ^ 2; "
+    "if p(3) == 2, y = NaN; end;"
+)
+
+M_FUNCTION = f"""function out = model(in)
+p = [in.gain, in.hold, in.fault]; {M_CODE}
+out.distance = y;
+end
+"""
+
 
 def python(folder, request):
     (folder / "sim.py").write_text(PYTHON)
@@ -57,7 +72,27 @@ def fmu3(folder, request):
     return {"kind": "fmu", "model": build_fmu(folder / "model.fmu", 3)}
 
 
-OWN_MODELS = [python, command, fmu2, fmu3]
+def octave(folder, request):
+    request.getfixturevalue("octave")
+    (folder / "model.m").write_text(M_FUNCTION)
+    return {"kind": "octave", "function": folder / "model.m"}
+
+
+def matlab(folder, request):
+    request.getfixturevalue("matlab")
+    (folder / "model.m").write_text(M_FUNCTION)
+    return {"kind": "matlab", "function": folder / "model.m", "stagger": 0}
+
+
+def simulink(folder, request):
+    request.getfixturevalue("matlab")
+    diagram = Diagram()
+    dialog = {"FunctionName": write_s_function("law", M_CODE), "Parameters": "[gain hold fault]"}
+    diagram.log("distance", diagram.add("SFunction", "Law", **dialog))
+    return diagram.settings("gain = 1; hold = 0.02; fault = 0;").model_dump()
+
+
+OWN_MODELS = [python, command, fmu2, fmu3, octave, matlab, simulink]
 
 BUILT_IN = [
     {"simulator": {"kind": "mock"}, "parameters": PARAMETERS},

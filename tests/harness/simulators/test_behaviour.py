@@ -77,9 +77,11 @@ def test_a_missing_output_is_named(own):
     assert "'distanse'" in attempt.message and "'distance'" in attempt.message
 
 
-def test_each_fault_gets_its_status_and_the_seat_works_on(own):
+def test_each_fault_gets_its_status_and_the_seat_works_on(own, short_timeout):
     faults = [models.FAIL, models.NOT_A_NUMBER, models.HANG, models.DIE, 0.0]
-    attempts = simulate(own, [{"fault": f} for f in faults], backend="ray", timeout=2, retries=0)
+    attempts = simulate(
+        own, [{"fault": f} for f in faults], backend="ray", timeout=short_timeout, retries=0
+    )
     assert [a.status for a in attempts] == ["error", "error", "timeout", "crashed", "ok"]
     assert all(attempt.message and attempt.value is None for attempt in attempts[:-1])
     assert attempts[-1].value["objective"] == pytest.approx(models.distance(1, 0.02))

@@ -21,8 +21,8 @@ function simtune_load_model(request)
             plan.input = setModelParameter(plan.input, names{i}, request.settings.(names{i}));
         end
     end
-    if isfinite(request.timeout)
-        plan.input = setModelParameter(plan.input, 'TimeOut', request.timeout);
+    if isfinite(request.time_limit)
+        plan.input = setModelParameter(plan.input, 'TimeOut', request.time_limit);
     end
     if request.fast_restart
         set_param(model, 'FastRestart', 'on');

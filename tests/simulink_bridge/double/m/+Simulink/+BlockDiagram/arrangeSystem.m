@@ -1,0 +1,3 @@
+function arrangeSystem(name)
+    double_model(name);
+end

@@ -1,0 +1,3 @@
+function dictionary = create(file)
+    dictionary = Simulink.data.Dictionary(file);
+end

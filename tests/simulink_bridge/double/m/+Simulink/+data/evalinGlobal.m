@@ -1,0 +1,3 @@
+function value = evalinGlobal(model, name)
+    value = getfield(double_globals(double_model(model)), name);
+end

@@ -1,0 +1,3 @@
+function used = findVars(name, varargin)
+    [~, used] = double_compile(double_model(name));
+end

@@ -1,0 +1,3 @@
+function loaded = bdIsLoaded(name)
+    loaded = ~isempty(double_state(['model_' name]));
+end

@@ -1,0 +1,3 @@
+function close_system(name, ~)
+    double_state(['model_' name], []);
+end
