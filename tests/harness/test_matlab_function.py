@@ -47,8 +47,14 @@ def test_parameters_reach_their_fields_as_doubles(kind):
     values = {"count": 3, "ctrl.kp": 0.5, "table(2,3)": 6.0, "axle(2).gain": 7.0, odd: 8.0}
     with started(kind(function=function, targets={odd: "v"}), values) as simulator:
         assert simulator.simulate(dict(reversed(values.items()))) == {
-            "half": 1.5, "nested.count": 3, "nested.ctrl.kp": 0.5, "nested.v": 8,
-            "corner": 6, "rear": 7, "flag": 1, "small": 3,
+            "half": 1.5,
+            "nested.count": 3,
+            "nested.ctrl.kp": 0.5,
+            "nested.v": 8,
+            "corner": 6,
+            "rear": 7,
+            "flag": 1,
+            "small": 3,
         }
 
 

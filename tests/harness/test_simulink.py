@@ -55,8 +55,15 @@ def test_parameters_reach_every_kind_of_place(matlab):
         "untouched.m", "function r = untouched(~)\nr.K = evalin('base', 'K.Value');\nend"
     )
     outputs = {
-        "plain": 2, "fields": 743, "element": 1005, "object": 6, "object_field": 7,
-        "own": 8, "shared": 9, "dialog": 1 / 3, "whole": 11,
+        "plain": 2,
+        "fields": 743,
+        "element": 1005,
+        "object": 6,
+        "object_field": 7,
+        "own": 8,
+        "shared": 9,
+        "dialog": 1 / 3,
+        "whole": 11,
     }
     settings = diagram.settings(
         init, targets=targets, postprocess=untouched, outputs={name: {} for name in outputs}
@@ -68,9 +75,9 @@ def test_parameters_reach_every_kind_of_place(matlab):
 
 
 def test_all_parameters_that_the_model_lacks_are_refused_at_once(matlab):
-    diagram = Diagram().show(y="gain + ctrl.kp + curve(1) + other(1)")
+    diagram = Diagram().show(y="gain + ctrl.kp + curve(1) + other(1) + K")
     causes = {
-        "gian": "Its blocks use: ctrl, curve, gain, other",
+        "gian": "Its blocks use: K, ctrl, curve, gain, other",
         "unused": "no block of car uses a workspace variable unused",
         "ctrl.kd": "no field kd",
         "curve(4)": "no element 4",
@@ -78,6 +85,7 @@ def test_all_parameters_that_the_model_lacks_are_refused_at_once(matlab):
         "block": "car/nowhere",
         "field": "Valeu",
         "owned": "the workspace of car has no gain",
+        "K.Value": "another parameter sets the same number in K",
     }
     targets = {
         "block": {"block": "car/nowhere", "parameter": "Value"},
@@ -85,7 +93,11 @@ def test_all_parameters_that_the_model_lacks_are_refused_at_once(matlab):
         "owned": {"variable": "gain", "workspace": "car"},
     }
     init = "gain = 1; unused = 1; ctrl.kp = 1; curve = 1:3; other = 1:2;"
-    error = start_error(diagram.settings(init, targets=targets), dict.fromkeys(causes, 1.0))
+    settings = diagram.settings(
+        f"{init} K = Simulink.Parameter(1);",
+        targets=targets | {"k": {"variable": "K", "workspace": "base"}},
+    )
+    error = start_error(settings, dict.fromkeys(["k", *causes], 1.0))
     assert isinstance(error, StudyError)
     lines = str(error).split('parameter "')[1:]
     for (name, cause), line in zip(causes.items(), lines, strict=True):

@@ -17,7 +17,7 @@ r.counts = timeseries(int8([100; 100; 100; 100]), t);
 r.once = timeseries(7, 0);
 r.never = timeseries([], []);
 r.untimed = [1; 2];
-signals = simtune_signals(Simulink.SimulationOutput(r, ''));
+signals = simtune_signals(Simulink.SimulationOutput(r, '', 0));
 """
 
 CASES = [

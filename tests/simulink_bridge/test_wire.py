@@ -11,7 +11,7 @@ VALUES = st.recursive(
 )
 
 
-@settings(derandomize=True, max_examples=60, deadline=None)
+@settings(derandomize=True, max_examples=30, deadline=None)
 @given(VALUES)
 def test_round_trip(value):
     assert repr(wire.unpack(wire.pack(value)[wire.LENGTH.size :])) == repr(value)

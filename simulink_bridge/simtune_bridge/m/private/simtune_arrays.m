@@ -8,7 +8,7 @@ function value = simtune_arrays(value)
     elseif iscell(value)
         nested = cellfun(@iscell, value);
         value = cellfun(@simtune_arrays, value, 'UniformOutput', false);
-        if all(cellfun(@(item) isnumeric(item) && isrow(item), value))
+        if all(cellfun(@(item) (isnumeric(item) || islogical(item)) && isrow(item), value))
             if ~any(nested)
                 value = [value{:}];
             elseif all(nested) && all(cellfun(@numel, value) == numel(value{1}))

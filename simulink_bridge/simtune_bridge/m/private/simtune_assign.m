@@ -1,6 +1,10 @@
 function value = simtune_assign(value, steps, number, place)
 % A copy of value with one existing number replaced. Its type, and all else, is kept.
 % Each step is a field's name or a cell of subscripts; place names the value in messages.
+    if isempty(steps) && isa(value, 'double') && isscalar(value)
+        value = number;
+        return
+    end
     if isa(value, 'Simulink.Parameter') && (isempty(steps) || ~isequal(steps{1}, 'Value'))
         steps = [{'Value'}, steps];
     end

@@ -1,29 +1,56 @@
-function targets = simtune_find_targets(model, targets)
+function [dialogs, variables] = simtune_find_targets(model, targets)
 % Find where each parameter lives, and refuse all those that the model does not have.
 %
 % Simulink accepts an override of any name in any workspace without complaint, and then ignores it.
-% A variable's target gains its "original" value, and an "owner": the model whose workspace holds
-% it, or '' for the base workspace and data dictionaries.
+% A variable's owner is the model whose workspace holds it, or '' for the base workspace and data
+% dictionaries. An index is a parameter's place in the study.
     usage = [];
     if any(cellfun(@(t) isfield(t, 'steps') && isempty(t.workspace), targets))
         usage = variables_in_use(model);
     end
-    problems = {};
+    [dialogs, variables, problems] = deal({});
     for i = 1:numel(targets)
+        target = targets{i};
+        target.index = i;
         try
-            if isfield(targets{i}, 'block')
-                check_dialog(targets{i});
+            if isfield(target, 'block')
+                check_dialog(target);
+                dialogs{end + 1} = target; %#ok<AGROW>
             else
-                targets{i} = find_variable(model, targets{i}, usage);
+                variables = with_part(variables, find_variable(model, target, usage));
             end
         catch failure
             problems{end + 1} = sprintf('parameter "%s": %s', ...
-                                        targets{i}.name, failure.message); %#ok<AGROW>
+                                        target.name, failure.message); %#ok<AGROW>
         end
     end
     if ~isempty(problems)
         error('simtune:study', '%s', strjoin(problems, newline()));
     end
+end
+
+function variables = with_part(variables, target)
+% Several parameters may be parts of one variable, which is then set once and whole.
+    name = target.steps{1};
+    scope = {};
+    if ~isempty(target.owner)
+        scope = {'Workspace', target.owner};
+    end
+    k = find(cellfun(@(v) strcmp(v.name, name) && isequal(v.scope, scope), variables));
+    if isempty(k)
+        k = numel(variables) + 1;
+        variables{k} = struct('name', name, 'scope', {scope}, 'parts', {{}});
+        variables{k}.original = target.original;
+    end
+    target.steps = target.steps(2:end);
+    if isa(target.original, 'Simulink.Parameter') && ...
+       ~isequal(target.steps(1:min(end, 1)), {'Value'})
+        target.steps = [{'Value'}, target.steps];
+    end
+    if any(cellfun(@(part) isequal(part.steps, target.steps), variables{k}.parts))
+        error('simtune:study', 'another parameter sets the same number in %s', name);
+    end
+    variables{k}.parts{end + 1} = struct('steps', {target.steps}, 'index', target.index);
 end
 
 function usage = variables_in_use(model)

@@ -8,8 +8,8 @@ function simtune_load_model(request)
     if ~isempty(strtrim(get_param(model, 'InitFcn')))
         fprintf('simtune: %s has an InitFcn, which may overwrite tuned variables.\n', model);
     end
-    plan = request;
-    plan.targets = simtune_find_targets(model, request.targets);
+    plan = rmfield(request, 'targets');
+    [plan.dialogs, plan.variables] = simtune_find_targets(model, request.targets);
     plan.input = Simulink.SimulationInput(model);
 
     names = fieldnames(request.settings);

@@ -1,7 +1,7 @@
 function reply = simtune_run_model(request)
 % One simulation of the loaded model.
     plan = getappdata(0, 'simtune_plan');
-    in = with_parameters(plan.input, plan.targets, request.values);
+    in = with_parameters(plan, request.values);
     simtune_reset();
     % Logged data is read lazily from a temporary file, so it is cleared only on the way out.
     tidy = onCleanup(@clear_logged_data);
@@ -20,32 +20,21 @@ function reply = simtune_run_model(request)
     end
 end
 
-function in = with_parameters(in, targets, values)
-    keys = {};  % several parameters may be parts of one variable, which is set once and whole
-    edited = {};
-    for i = 1:numel(targets)
-        target = targets{i};
-        if isfield(target, 'block')
-            in = setBlockParameter(in, target.block, target.parameter, sprintf('%.17g', values{i}));
-            continue
-        end
-        key = [target.owner '/' target.steps{1}];
-        k = find(strcmp(keys, key));
-        if isempty(k)
-            k = numel(keys) + 1;
-            keys{k} = key; %#ok<AGROW>
-            edited{k} = target; %#ok<AGROW>
-        end
-        edited{k}.original = simtune_assign(edited{k}.original, target.steps(2:end), ...
-                                            values{i}, target.steps{1}); %#ok<AGROW>
+function in = with_parameters(plan, values)
+    in = plan.input;
+    for i = 1:numel(plan.dialogs)
+        dialog = plan.dialogs{i};
+        text = sprintf('%.17g', values{dialog.index});
+        in = setBlockParameter(in, dialog.block, dialog.parameter, text);
     end
-    for k = 1:numel(edited)
-        target = edited{k};
-        if isempty(target.owner)
-            in = setVariable(in, target.steps{1}, target.original);
-        else
-            in = setVariable(in, target.steps{1}, target.original, 'Workspace', target.owner);
+    for i = 1:numel(plan.variables)
+        variable = plan.variables{i};
+        value = variable.original;
+        for k = 1:numel(variable.parts)
+            part = variable.parts{k};
+            value = simtune_assign(value, part.steps, values{part.index}, variable.name);
         end
+        in = setVariable(in, variable.name, value, variable.scope{:});
     end
 end
 

@@ -31,7 +31,8 @@ function signals = collect_by_format(value, name, clock)
         for i = 1:numel(labels)
             element = getElement(value, i);
             label = labels{i};
-            if ~isempty(strfind(class(element), '.SimulationData.')) && isprop(element, 'Values')
+            wraps = ~isempty(strfind(class(element), '.SimulationData.'));
+            if wraps && isprop(element, 'Values')
                 if isempty(label)  % an unnamed signal goes by the name of its block
                     label = block_name(getBlock(element.BlockPath, getLength(element.BlockPath)));
                 end

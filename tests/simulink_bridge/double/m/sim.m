@@ -24,7 +24,8 @@ function out = sim(in)
     [blocks, order] = schedule(blocks);
     [logs, times, event] = run_steps(blocks, order, started, limit);
     leave_file(tempdir(), 'double.dmr', 8 * numel(times));
-    out = Simulink.SimulationOutput(package_logs(model, blocks, logs, times), event);
+    results = package_logs(model, blocks, logs, times);
+    out = Simulink.SimulationOutput(results, event, toc(started));
 end
 
 function blocks = compile_with(model, variables)

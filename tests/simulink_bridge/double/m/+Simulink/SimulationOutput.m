@@ -4,7 +4,8 @@ classdef SimulationOutput
         metadata
     end
     methods
-        function self = SimulationOutput(results, event)
+        function self = SimulationOutput(results, event, seconds)
+            self.metadata.TimingInfo.TotalElapsedWallTime = seconds;
             self.results = results;
             self.metadata.ExecutionInfo = struct('StopEvent', event, 'StopEventDescription', '');
         end
