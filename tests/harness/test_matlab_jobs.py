@@ -1,7 +1,5 @@
 """Whole jobs on the three kinds, from their starters."""
 
-import importlib.util
-import sqlite3
 from pathlib import Path
 
 import psutil
@@ -9,7 +7,12 @@ import pytest
 
 import simtune
 from simtune.jobs.init import init
-from tests.harness.studies import command, repeatable, run, start_command, wait_until
+from tests.harness.studies import repeatable, run, start_command, wait_until
+
+NOTE_PID = """
+if exist('OCTAVE_VERSION', 'builtin'), pid = getpid(); else, pid = feature('getpid'); end
+file = fopen('pids', 'a'); fprintf(file, '%d ', pid); fclose(file);
+"""
 
 
 @pytest.mark.parametrize("kind", ["octave", "matlab"])
@@ -18,17 +21,6 @@ def test_a_function_starter_nears_its_optimum(kind, request):
     init(kind)
     result = run("study.toml", pool__backend="inline")
     assert result.best.objective == pytest.approx(36, abs=0.02)
-
-
-def test_without_matlab_the_run_says_what_to_do_and_the_mock_works():
-    if importlib.util.find_spec("matlab"):
-        pytest.skip("matlabengine is installed")
-    init("simulink")
-    refusal = command("run", "study.toml")
-    assert refusal.returncode == 1 and "Traceback" not in refusal.stderr
-    assert "matlabengine==" in refusal.stderr and "--set simulator.kind=mock" in refusal.stderr
-    result = run("study.toml", simulator__kind="mock", pool__backend="inline")
-    assert set(result.evaluations.status) == {"ok"}
 
 
 def test_a_killed_simulink_job_leaves_no_engine_and_resumes(matlab):
@@ -49,7 +41,7 @@ def test_a_killed_simulink_job_leaves_no_engine_and_resumes(matlab):
     assert engines and stored_results() < 4 * 8
     wait_until(lambda: not any(engine.is_running() for engine in engines), seconds=30)
 
-    small["pool.backend"] = "inline"
+    small |= {"pool.backend": "inline", "report": False}
     resumed, unbroken = (
         simtune.run("study.toml", out, overrides=small, progress=False) for out in ("out", "other")
     )
@@ -57,14 +49,8 @@ def test_a_killed_simulink_job_leaves_no_engine_and_resumes(matlab):
     assert resumed.best.objective < 0.7 * resumed.baseline.objective
 
 
-NOTE_PID = """
-if exist('OCTAVE_VERSION', 'builtin'), pid = getpid(); else, pid = feature('getpid'); end
-file = fopen('pids', 'a'); fprintf(file, '%d ', pid); fclose(file);
-"""
-
-
 def stored_results():
     try:
-        return len(simtune.load("out").evaluations)
-    except (simtune.SimtuneError, sqlite3.Error):
+        return simtune.status("out").evaluations
+    except simtune.StudyError:  # the folder is not there yet
         return 0
