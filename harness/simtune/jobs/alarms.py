@@ -55,15 +55,19 @@ def is_flat(study: Study, evaluations: EvaluationLog, results: Sequence[Evaluati
         return False
     points = {tuple(result.parameters.values()) for result in recent}
     if len(recent) <= window and len(points) >= EQUAL_FROM_THE_START:
-        causes = study.require_simulator().dead_parameter_causes()
-        raise JobError(
-            f"All {len(recent)} candidates returned the same value, {recent[-1].objective!r}, "
-            "so the parameters do not seem to reach the model.\n"
-            + "".join(f"  Likely cause: {cause}\n" for cause in causes)
-            + "`simtune check` tries them one by one. "
-            "To search on regardless, add --set optimizer.keep_going=true."
-        )
+        raise flat_error(study, len(recent), recent[-1].objective)
     return len(recent) > window
+
+
+def flat_error(study: Study, count: int, value: float | None) -> JobError:
+    causes = study.require_simulator().dead_parameter_causes()
+    return JobError(
+        f"All {count} candidates returned the same value, {value!r}, "
+        "so the parameters do not seem to reach the model.\n"
+        + "".join(f"  Likely cause: {cause}\n" for cause in causes)
+        + "`simtune check` tries them one by one. "
+        "To search on regardless, add --set optimizer.keep_going=true."
+    )
 
 
 def _agree(results: Sequence[Evaluation]) -> bool:

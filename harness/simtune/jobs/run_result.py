@@ -23,23 +23,12 @@ EARLY_STOPS = {
 
 
 @dataclass(frozen=True)
-class RunResult:
+class SimulatedResult:
+    """What the results of all jobs that simulate have in common."""
+
     folder: Path
     study: Study = field(repr=False)
-    stop_reason: str | None  # "budget", "converged" or "flat"; None while unfinished
-    repairs: int  # of a degenerate covariance
-    restarts: int
     records: list[Evaluation] = field(repr=False)
-
-    @cached_property
-    def best(self) -> Evaluation:
-        """The best evaluation: `.parameters`, `.objective` and `.outputs`. Never a failed one."""
-        sign = self.study.objective.sign
-        return min(self._successes, key=lambda record: sign * (record.objective or 0.0))
-
-    @property
-    def baseline(self) -> Evaluation:
-        return self._successes[0]
 
     @property
     def failures(self) -> list[Evaluation]:
@@ -52,6 +41,32 @@ class RunResult:
 
         header, rows = evaluation_table(self.study, self.records)
         return DataFrame(rows, columns=header).astype({"objective": float})
+
+    def _best_of(self, records: list[Evaluation]) -> Evaluation:
+        sign = self.study.objective.sign
+        return min(self._successes(records), key=lambda record: sign * (record.objective or 0.0))
+
+    def _successes(self, records: list[Evaluation]) -> list[Evaluation]:
+        successes = [record for record in records if record.status == "ok"]
+        if not successes:
+            raise JobError(f"No simulation in {self.folder} has succeeded yet.")
+        return successes
+
+
+@dataclass(frozen=True)
+class RunResult(SimulatedResult):
+    stop_reason: str | None  # "budget", "converged" or "flat"; None while unfinished
+    repairs: int  # of a degenerate covariance
+    restarts: int
+
+    @cached_property
+    def best(self) -> Evaluation:
+        """The best evaluation: `.parameters`, `.objective` and `.outputs`. Never a failed one."""
+        return self._best_of(self.records)
+
+    @property
+    def baseline(self) -> Evaluation:
+        return self._successes(self.records)[0]
 
     def summary(self) -> str:
         lines = [
@@ -66,13 +81,6 @@ class RunResult:
         ]
         return "\n".join(str(line) for line in lines if line)
 
-    @property
-    def _successes(self) -> list[Evaluation]:
-        successes = [record for record in self.records if record.status == "ok"]
-        if not successes:
-            raise JobError(f"No simulation in {self.folder} has succeeded yet.")
-        return successes
-
 
 def read_run(database: Database) -> RunResult:
     ending = database.execute(
@@ -81,4 +89,4 @@ def read_run(database: Database) -> RunResult:
     stop_reason, repairs, restarts = ending[0] if ending else (None, 0, 0)
     records = EvaluationLog(database).all()
     folder, study = database.path.parent, stored_study(database)
-    return RunResult(folder, study, stop_reason, repairs, restarts, records)
+    return RunResult(folder, study, records, stop_reason, repairs, restarts)

@@ -1,7 +1,8 @@
 """What every job that simulates has in common: the baseline, stored attempts and exports."""
 
+import contextlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from simtune.errors import SimtuneError
 from simtune.jobs import alarms
@@ -38,11 +39,17 @@ def submit(points: Sequence[Point], pool: Pool) -> None:
 def export(job: Job) -> None:
     """Refresh evaluations.csv, best.json and best.m."""
     evaluations = EvaluationLog(job.database, run=None)
-    try:
+    with tolerating_export_errors():
         table = exports.evaluation_table(job.study, evaluations.all())
         exports.replace_file(job.folder / "evaluations.csv", exports.csv_text(*table))
         best, baseline = evaluations.best(job.study.objective.sign), evaluations.baseline()
         if best and baseline:
             exports.write_best(job.folder, best, baseline)
+
+
+@contextlib.contextmanager
+def tolerating_export_errors() -> Iterator[None]:
+    try:
+        yield
     except (OSError, SimtuneError) as error:  # a spreadsheet may hold a file open
         log.warning("Could not refresh the exported files (%s). A resume writes them again.", error)
