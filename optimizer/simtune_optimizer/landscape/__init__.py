@@ -1,0 +1,1 @@
+"""Exploratory landscape analysis: flacco's features, and which problems resemble each other."""

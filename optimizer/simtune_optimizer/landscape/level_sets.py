@@ -1,0 +1,156 @@
+"""How well discriminant analysis tells the best points from the rest, by cross-validation.
+
+Linear (LDA), quadratic (QDA) and mixture (MDA) analysis each fit all folds at once: the first
+axis of every array below is the fold that is held out.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from simtune_optimizer.landscape.geometry import Array
+
+PERCENTS = (10, 25, 50)
+FOLDS = 10
+SUBCLASSES = 3  # of a class, in MDA
+K_MEANS_ROUNDS = 3
+EM_ROUNDS = 4
+RIDGE = 1e-10  # keeps a covariance invertible when a parameter is constant within a class
+
+# The log of a class's prior times its density, up to a constant that both classes share,
+# at points (folds, points, dimension).
+Score = Callable[[Array], Array]
+
+
+class Class:
+    """The points on one side of a level, cut into folds as scikit-learn's StratifiedKFold does."""
+
+    def __init__(self, points: Array, dealt_before: int) -> None:
+        fold = np.sort((dealt_before + np.arange(len(points))) % FOLDS)
+        sizes = np.bincount(fold)
+        self.points = points
+        self.trains = fold != np.arange(FOLDS)[:, None]
+        self.is_point = np.arange(sizes.max()) < sizes[:, None]  # the rest of held_out is padding
+        self.held_out = np.zeros((*self.is_point.shape, points.shape[1]))
+        self.held_out[self.is_point] = points
+        moments = self.held_out.mT @ self.held_out
+        self.count = len(points) - sizes
+        self.moment = moments.sum(axis=0) - moments
+
+
+class Mixture:
+    """Gaussian subclasses, given each point's share in each: (folds, subclasses, points)."""
+
+    def __init__(self, of: Class, shares: Array) -> None:
+        shares *= of.trains[:, None]
+        self.counts = np.maximum(shares.sum(axis=2), 1e-12)
+        sums = shares.reshape(-1, len(of.points)) @ of.points
+        self.means = sums.reshape(*self.counts.shape, -1) / self.counts[..., None]
+        self.scatter = of.moment - (self.means.mT * self.counts[:, None]) @ self.means
+
+
+def level_sets(x: Array, y: Array) -> dict[str, float]:
+    """`x` must have columns of mean 0 and variance 1."""
+    features: dict[str, float] = {}
+    for percent, level in zip(PERCENTS, np.quantile(y, np.divide(PERCENTS, 100)), strict=True):
+        lda, qda, mda = _errors(x, y < level)
+        found = {"mmce_lda": lda, "mmce_qda": qda, "mmce_mda": mda}
+        found |= {"lda_qda": lda / qda, "lda_mda": lda / mda, "qda_mda": qda / mda}
+        features |= {f"ela_level.{name}_{percent}": value for name, value in found.items()}
+    return features
+
+
+def _errors(x: Array, is_below: np.ndarray) -> Array:
+    errors = np.full(3, math.nan)
+    first, second = x[is_below == is_below[0]], x[is_below != is_below[0]]
+    if min(len(first), len(second)) < FOLDS:
+        return errors
+    classes = Class(first, 0), Class(second, len(first))
+    whole = [Mixture(each, np.ones((FOLDS, 1, len(each.points)))) for each in classes]
+    counts, dimension = np.array([each.count for each in classes]), x.shape[1]
+    if counts.sum(axis=0).min() > dimension + 2 * SUBCLASSES:
+        errors[0] = _error(classes, [_linear_score(*pair) for pair in _discriminants(whole)])
+        errors[2] = _error(classes, [_linear_score(*pair) for pair in _fit_mixtures(classes)])
+    if counts.min() > dimension:
+        errors[1] = _error(classes, [_quadratic_score(each) for each in whole])
+    return errors
+
+
+def _error(classes: Sequence[Class], scores: Sequence[Score]) -> float:
+    """The share of held-out points put in the wrong class, averaged over the folds."""
+    wrong = sum(
+        ((other(each.held_out) > own(each.held_out)) & each.is_point).sum(axis=1)
+        for each, own, other in zip(classes, scores, scores[::-1], strict=True)
+    )
+    return float(np.mean(wrong / sum(each.is_point.sum(axis=1) for each in classes)))
+
+
+def _discriminants(mixtures: Sequence[Mixture]) -> list[tuple[Array, Array]]:
+    """The weights and offsets of each class's subclasses, which all share one covariance."""
+    counts = np.concatenate([each.counts for each in mixtures], axis=1)
+    means = np.concatenate([each.means for each in mixtures], axis=1)
+    scatter = mixtures[0].scatter + mixtures[1].scatter
+    weights = np.linalg.solve(_covariance(scatter, counts), means.mT).mT
+    offsets = np.log(counts) - 0.5 * (weights * means).sum(axis=2)
+    half = counts.shape[1] // 2
+    return [(weights[:, :half], offsets[:, :half]), (weights[:, half:], offsets[:, half:])]
+
+
+def _covariance(scatter: Array, counts: Array) -> Array:
+    freedom = counts.sum(axis=1) - counts.shape[1]
+    return np.asarray(scatter / freedom[:, None, None] + RIDGE * np.eye(scatter.shape[1]))
+
+
+def _linear_score(weights: Array, offsets: Array) -> Score:
+    def score(points: Array) -> Array:
+        return np.asarray(np.logaddexp.reduce(weights @ points.mT + offsets[..., None], axis=1))
+
+    return score
+
+
+def _quadratic_score(gaussian: Mixture) -> Score:
+    covariance = _covariance(gaussian.scatter, gaussian.counts)
+    precision = np.linalg.inv(covariance)
+    offset = np.log(gaussian.counts) - 0.5 * np.linalg.slogdet(covariance).logabsdet[:, None]
+
+    def score(points: Array) -> Array:
+        centred = points - gaussian.means
+        return np.asarray(offset - 0.5 * np.vecdot(centred @ precision, centred))
+
+    return score
+
+
+def _fit_mixtures(classes: Sequence[Class]) -> list[tuple[Array, Array]]:
+    """Expectation-maximisation, started from k-means within each class."""
+    mixtures = [_k_means(each) for each in classes]
+    for _ in range(EM_ROUNDS):
+        mixtures = [
+            Mixture(each, _softmax(_affinities(each, *discriminant)))
+            for each, discriminant in zip(classes, _discriminants(mixtures), strict=True)
+        ]
+    return _discriminants(mixtures)
+
+
+def _k_means(of: Class) -> Mixture:
+    # The first training points of each fold are the seeds, so no random numbers are needed.
+    means = of.points[np.argsort(~of.trains, axis=1, kind="stable")[:, :SUBCLASSES]]
+    for _ in range(K_MEANS_ROUNDS):
+        nearness = _affinities(of, means, -0.5 * (means**2).sum(axis=2))
+        is_nearest = nearness == nearness.max(axis=1, keepdims=True)
+        mixture = Mixture(of, is_nearest / is_nearest.sum(axis=1, keepdims=True))
+        means = mixture.means
+    return mixture
+
+
+def _affinities(of: Class, weights: Array, offsets: Array) -> Array:
+    products = weights.reshape(offsets.size, -1) @ of.points.T
+    products += offsets.reshape(-1, 1)
+    return products.reshape(*offsets.shape, -1)
+
+
+def _softmax(scores: Array) -> Array:
+    scores -= scores.max(axis=1, keepdims=True)
+    np.exp(scores, out=scores)
+    scores /= scores.sum(axis=1, keepdims=True)
+    return scores
