@@ -18,11 +18,13 @@ if TYPE_CHECKING:
     from simtune.jobs.reopen import resume as resume
     from simtune.jobs.run import run as run
     from simtune.jobs.status import status as status
+    from simtune.landscapes.job import landscape as landscape
     from simtune.presets import preset as preset
     from simtune.reporting.report import report as report
     from simtune.study.reading import read_study as read_study
     from simtune.study.study import Study as Study
     from simtune_optimizer.config import CMAConfig as CMAConfig
+    from simtune_optimizer.landscape.features import landscape_features as landscape_features
 
 _MODULES = {
     "CMAES": "simtune_optimizer.cmaes",
@@ -33,6 +35,8 @@ _MODULES = {
     "StudyError": "simtune.errors",
     "check": "simtune.jobs.check",
     "init": "simtune.jobs.init",
+    "landscape": "simtune.landscapes.job",
+    "landscape_features": "simtune_optimizer.landscape.features",
     "load": "simtune.jobs.reopen",
     "preset": "simtune.presets",
     "read_study": "simtune.study.reading",

@@ -79,6 +79,15 @@ def check(study: StudyFile, out: Out = None, set_: Assignments = None) -> None:
 
 
 @app.command()
+def landscape(
+    study: StudyFile, out: Out = None, set_: Assignments = None, accept: AcceptChange = False
+) -> None:
+    """Sample the problem, and rank the BBOB functions by how much they resemble it."""
+    job = _read(study, out, set_, "landscape")
+    print(simtune.landscape(*job, accept_model_change=accept).summary())
+
+
+@app.command()
 def report(folder: Folder) -> None:
     """Write one offline HTML report of a job, finished or not."""
     print(simtune.report(folder))
@@ -95,13 +104,13 @@ def init(
 
 
 def _read(
-    file: Path, out: Path | None, assignments: list[str] | None
+    file: Path, out: Path | None, assignments: list[str] | None, job: str = "run"
 ) -> "tuple[simtune.Study, Path]":
     """Call this before touching a job, whose imports would delay an error in the study."""
     from simtune.study.reading import default_folder
 
     study = simtune.read_study(file, _overrides(assignments))
-    return study, out or default_folder(file, study)
+    return study, out or default_folder(file, study, job)
 
 
 def _overrides(assignments: list[str] | None) -> dict[str, object]:

@@ -11,6 +11,7 @@ from simtune.study.reading import Overrides
 
 # The module that holds each job's `KIND`. It is imported only when a folder calls for it.
 JOB_MODULES = {
+    "landscape": "simtune.landscapes.job",
     "run": "simtune.jobs.run",
 }
 

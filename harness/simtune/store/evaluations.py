@@ -9,7 +9,7 @@ from typing import Literal
 from simtune.pool.pool import Attempt, Status
 from simtune.store.database import Database
 
-Role = Literal["baseline", "search", "validation"]
+Role = Literal["baseline", "sample", "search", "validation"]
 
 
 @dataclass(frozen=True)

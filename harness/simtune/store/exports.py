@@ -11,7 +11,10 @@ from pathlib import Path
 from simtune.store.evaluations import Evaluation
 from simtune.study.study import Study
 
-DERIVED_FILES = ("evaluations.csv", "best.json", "best.m", "front.csv", "report.html")
+DERIVED_FILES = (
+    *("evaluations.csv", "best.json", "best.m", "front.csv", "report.html"),
+    *("ranking.csv", "distances.csv", "features.csv"),
+)
 
 FIXED_COLUMNS = ("id", "iteration", "role", "status", "objective", "seconds")
 MATLAB_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,62}")

@@ -40,9 +40,10 @@ def read_study(source: str | Path | Study, overrides: Overrides | None = None) -
     return _Reader(str(path), text, path.parent).read(document, overrides or {})
 
 
-def default_folder(source: str | Path | Study, study: Study) -> Path:
-    """runs/<study file's name>, apart for the mock so that a trial never blocks the real run."""
+def default_folder(source: str | Path | Study, study: Study, job: str = "run") -> Path:
+    """runs/<study file's name>, apart for the mock and other jobs so that none blocks the run."""
     name = "study" if isinstance(source, Study) else Path(source).stem
+    name += "" if job == "run" or job in name else f"-{job}"
     is_mock = study.simulator is not None and study.simulator.kind == "mock"
     return Path("runs", f"{name}-mock" if is_mock and "mock" not in name else name)
 

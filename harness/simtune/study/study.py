@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field, ValidationInfo, field_validator, model_v
 
 from simtune.errors import StudyError
 from simtune.presets import is_preset_file, resolve
+from simtune.study.landscape_settings import LandscapeSettings
 from simtune.study.parameter_table import read_parameter_table
 from simtune.study.parameters import Parameter
 from simtune.study.section import Duration, Section, SimulatorSettings, beside_study, did_you_mean
@@ -103,6 +104,7 @@ class Study(Section):
     objective: Objective = Field(default_factory=Objective)
     optimizer: OptimizerSettings = Field(default_factory=OptimizerSettings)
     pool: PoolSettings = Field(default_factory=PoolSettings)
+    landscape: LandscapeSettings = Field(default_factory=LandscapeSettings)
 
     @field_validator("parameters", mode="before")
     @classmethod

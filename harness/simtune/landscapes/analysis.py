@@ -1,0 +1,89 @@
+"""From the stored sample to features, distances, and the ranking on halves of the sample."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from simtune.errors import JobError
+from simtune.jobs.job import Job
+from simtune.jobs.monitor import Monitor
+from simtune.jobs.pace import Pace
+from simtune.landscapes.references import HALF_WIDTH, INSTANCES, reference_functions, values_at
+from simtune.landscapes.result import Analysis
+from simtune.store.evaluations import Evaluation, EvaluationLog
+from simtune.study.study import Study
+from simtune_optimizer.landscape.features import Design, standardised, usable_sample
+from simtune_optimizer.landscape.geometry import Array
+from simtune_optimizer.landscape.matching import compare, halves
+
+
+def analyse(job: Job, monitor: Monitor) -> Analysis:
+    settings = job.study.landscape
+    x, y = _sample(job.study, EvaluationLog(job.database).all())
+    functions = reference_functions(settings.blends)
+    values = np.vstack([y, *(values_at(x, function) for function in functions.values())])
+    # A half on which some problem is constant has no features, and so is passed over.
+    parts = [
+        half
+        for half in halves(len(y), settings.resamples, job.study.seed)
+        if np.ptp(values[:, half], axis=1).all()
+    ]
+    extractor = _Extractor(job, monitor, total=1 + len(parts))
+    features = extractor.features(x, values)
+    whole = compare(features, len(INSTANCES), settings.scaling)
+    resampled = [
+        compare(extractor.features(x[half], values[:, half]), len(INSTANCES), settings.scaling)
+        for half in parts
+    ]
+    return Analysis(
+        points=len(y),
+        functions={name: f if isinstance(f, int) else f.weights for name, f in functions.items()},
+        features={name: [row[name] for row in features] for name in features[0]},
+        dropped=whole.dropped,
+        distances=whole.distances.tolist(),
+        spreads=whole.spreads.tolist(),
+        resampled_places=[comparison.places.tolist() for comparison in resampled],
+    )
+
+
+def _sample(study: Study, evaluations: Sequence[Evaluation]) -> tuple[Array, Array]:
+    """The successful samples, in BBOB's box and with less being better."""
+    parameters = study.parameters.items()
+    samples = [each for each in evaluations if each.role == "sample"]
+    lower, upper = np.array([[p.to_axis(p.lower), p.to_axis(p.upper)] for _, p in parameters]).T
+    positions = [[p.to_axis(each.parameters[name]) for name, p in parameters] for each in samples]
+    shares = (np.reshape(positions, (-1, len(parameters))) - lower) / (upper - lower)
+    y = study.objective.sign * np.array([each.objective for each in samples], dtype=float)
+    try:
+        return usable_sample(HALF_WIDTH * (2 * shares - 1), y)
+    except ValueError as error:
+        raise JobError(f"The sample describes no landscape: {error}.") from error
+
+
+class _Extractor:
+    """Computes the features of every problem on one design after another, and shows progress."""
+
+    def __init__(self, job: Job, monitor: Monitor, total: int) -> None:
+        self.job, self.monitor, self.total = job, monitor, total
+        self.done = 0
+        self.pace = Pace()
+        self._show()
+
+    def features(self, x: Array, values: Array) -> list[dict[str, float]]:
+        design, rows = Design(x), []
+        for y in values:
+            if self.monitor.interrupts.requested:
+                raise KeyboardInterrupt
+            self.monitor.publish()
+            rows.append(
+                design.features(standardised(y) if self.job.study.landscape.standardise else y)
+            )
+        self.done += 1
+        self._show()
+        return rows
+
+    def _show(self) -> None:
+        self.job.record_progress("ranking", self.done, self.total)
+        # The first ranking, on the whole sample, is slower and says little about the others.
+        left = self.pace.seconds_left(self.done, self.total) if self.done else None
+        self.monitor.show("ranking", self.done, self.total, "computing features", left)

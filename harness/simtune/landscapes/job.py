@@ -1,0 +1,70 @@
+"""The job: gather the sample, analyse it, and export both."""
+
+from pathlib import Path
+
+from simtune.errors import StudyError
+from simtune.jobs.job import JobKind, open_job, stored_study
+from simtune.jobs.monitor import open_monitor
+from simtune.jobs.simulating import export
+from simtune.landscapes.analysis import analyse
+from simtune.landscapes.result import ANALYSIS, LandscapeResult, export_analysis, read_landscape
+from simtune.landscapes.sampling import simulate_samples
+from simtune.landscapes.table import read_table, store_table
+from simtune.store.database import Database
+from simtune.store.evaluations import EvaluationLog
+from simtune.study.reading import Overrides, default_folder, read_study
+from simtune.study.study import Study
+from simtune_models.bbob.problems import DIMENSIONS
+
+
+def landscape(
+    study: str | Path | Study,
+    out: str | Path | None = None,
+    *,
+    overrides: Overrides | None = None,
+    accept_model_change: bool = False,
+    progress: bool = True,
+) -> LandscapeResult:
+    """Rank the BBOB functions by likeness. The same call resumes, and more `samples` extend."""
+    source, study = study, read_study(study, overrides)
+    study = study.model_copy(update={"report": False})  # this job has no report page
+    table = study.landscape.table
+    files = [table] if table else study.require_simulator().files()
+    if len(study.parameters) not in DIMENSIONS:
+        raise StudyError(
+            f"A landscape needs from {DIMENSIONS[0]} to {DIMENSIONS[-1]} [parameters], as the BBOB "
+            f"functions do, and the study has {len(study.parameters)}."
+        )
+    rows = read_table(table, study) if table else []
+    if not table:
+        study.require_simulator().preflight()
+    folder = Path(out or default_folder(source, study, KIND.name))
+    with open_job(KIND, study, files, folder, accept_model_change=accept_model_change) as job:
+        try:
+            if not job.is_finished:
+                job.database.put(ANALYSIS, None)  # it belongs to a smaller sample or other settings
+                with open_monitor(job.folder, visible=progress) as monitor:
+                    if table:
+                        store_table(job, rows)
+                    else:
+                        simulate_samples(job, monitor)
+                    export(job)
+                    job.database.put(ANALYSIS, analyse(job, monitor))
+        finally:
+            export(job)
+            export_analysis(job)
+        return read_landscape(job.database)
+
+
+def _has_simulations(database: Database) -> bool:
+    """A changed table is simply read again, since nothing in the folder was costly."""
+    return not stored_study(database).landscape.table and EvaluationLog(database).has_results()
+
+
+KIND = JobKind(
+    name="landscape",
+    sections=("seed", "simulator", "parameters", "objective", "landscape"),
+    has_results=_has_simulations,
+    carry_out=landscape,
+    read=read_landscape,
+)
