@@ -67,7 +67,8 @@ def trace(
 
 
 def _refuse_cut_off(state: State, seeds: tuple[int, ...]) -> None:
-    for n in np.flatnonzero(state.cut_off):
+    if state.cut_off.any():
+        n = state.cut_off.argmax()
         raise StopCutOff(
             f"The car had not stopped {state.stop_time[n]:.1f} s after braking (seed {seeds[n]})."
         )
