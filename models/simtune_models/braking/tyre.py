@@ -7,7 +7,7 @@ while short ones let the processor overlap successive wheels.
 import math
 
 from simtune_models.braking.car import Car, Tyre
-from simtune_models.braking.records import WHEELS
+from simtune_models.braking.records import WHEELS, Floats
 from simtune_models.braking.signals import clip
 from simtune_models.braking.state import State
 from simtune_models.jit import inline
@@ -21,6 +21,20 @@ def _bend(s: State) -> None:
         s.curve[i] -= s.curvature[i] * (s.curve[i] - atan(s.curve[i]))
     for i in range(WHEELS):
         s.curve[i] = atan(s.curve[i])
+
+
+@inline
+def _weaken(
+    s: State, force: Floats, own_slip: Floats, cross_slip: Floats, coefficients: tuple[float, ...]
+) -> None:
+    """Combined slip: scale a force down for the slip at right angles to it."""
+    b1, b2, c, e = coefficients
+    for i in range(WHEELS):
+        s.curve[i] = b1 / math.sqrt(1.0 + (b2 * own_slip[i]) ** 2) * cross_slip[i]
+        s.curvature[i] = e
+    _bend(s)
+    for i in range(WHEELS):
+        force[i] *= max(0.0, cos(c * s.curve[i]))
 
 
 @inline
@@ -76,14 +90,7 @@ def update_longitudinal_force(s: State, car: Car) -> None:
     _bend(s)
     for i in range(WHEELS):
         s.tyre_fx[i] *= sin(tyre.pcx1 * s.curve[i])
-
-    # Side slip weakens it.
-    for i in range(WHEELS):
-        s.curve[i] = tyre.rbx1 / math.sqrt(1.0 + (tyre.rbx2 * s.slip[i]) ** 2) * s.slip_angle[i]
-        s.curvature[i] = tyre.rex1
-    _bend(s)
-    for i in range(WHEELS):
-        s.tyre_fx[i] *= max(0.0, cos(tyre.rcx1 * s.curve[i]))
+    _weaken(s, s.tyre_fx, s.slip, s.slip_angle, (tyre.rbx1, tyre.rbx2, tyre.rcx1, tyre.rex1))
 
 
 @inline
@@ -98,11 +105,4 @@ def update_lateral_force(s: State, car: Car) -> None:
     _bend(s)
     for i in range(WHEELS):
         s.tyre_fy[i] *= sin(tyre.pcy1 * s.curve[i])
-
-    # Longitudinal slip weakens it.
-    for i in range(WHEELS):
-        s.curve[i] = tyre.rby1 / math.sqrt(1.0 + (tyre.rby2 * s.slip_angle[i]) ** 2) * s.slip[i]
-        s.curvature[i] = tyre.rey1
-    _bend(s)
-    for i in range(WHEELS):
-        s.tyre_fy[i] *= max(0.0, cos(tyre.rcy1 * s.curve[i]))
+    _weaken(s, s.tyre_fy, s.slip_angle, s.slip, (tyre.rby1, tyre.rby2, tyre.rcy1, tyre.rey1))
