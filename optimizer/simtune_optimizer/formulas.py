@@ -32,9 +32,9 @@ def raw_weight(scheme: int, rank: int, parents: int, contestants: int) -> float:
         return 1.0 if rank < parents else -1.0
     if scheme == _HALVING:
         if rank < parents:
-            return parents * 0.5 ** (rank + 1.0) + 0.5 ** float(parents) / parents
+            return parents * math.pow(0.5, rank + 1.0) + math.pow(0.5, float(parents)) / parents
         rest = float(contestants - parents)
-        return -(0.5 ** float(contestants - rank) + 0.5**rest / rest)
+        return -(math.pow(0.5, float(contestants - rank)) + math.pow(0.5, rest) / rest)
     return math.log((contestants + 1) / (2 * rank + 2))
 
 

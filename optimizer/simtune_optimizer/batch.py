@@ -1,0 +1,254 @@
+"""Many independent CMA-ES runs at once, on the kernels that `CMAES` uses."""
+
+import operator
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numba
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from simtune_optimizer.config import CMAConfig
+from simtune_optimizer.engine import iteration, state
+from simtune_optimizer.engine.iteration import Indices
+from simtune_optimizer.engine.simd import LANES
+from simtune_optimizer.engine.state import Engine, Floats, Records
+from simtune_optimizer.presets import preset
+
+_BLOCK_PACKS = 8  # enough lanes for the objective's vector loops, few enough to stay in cache
+_LOG_LENGTH = 1 << 14
+_NUMBERS_PER_CALL = 1 << 26  # compiled code returns this often, so that Ctrl-C is heard
+_OBJECTIVE = numba.types.FunctionType(
+    numba.void(numba.float64[::1], numba.float64[:, :, ::1], numba.float64[:, ::1])
+)
+_COMPILING = threading.Lock()
+
+
+class Block(Protocol):
+    """A compiled objective for some runs.
+
+    `kernel(data, x, out)` is a numba function that fills out (points, runs) from x (points, n,
+    runs). All three are C-contiguous float64 arrays, and `data` is flat.
+    """
+
+    @property
+    def kernel(self) -> Any: ...
+
+    @property
+    def data(self) -> Floats: ...
+
+
+class Compiled(NamedTuple):
+    """A compiled objective: `block(runs)` builds it for these indices into the seeds.
+
+    It is called from several threads, and an index may repeat.
+    """
+
+    block: Callable[[Indices], Block]
+
+
+Vectorised = Callable[[Floats], ArrayLike]  # (points, n) to (points,)
+
+
+@dataclass(frozen=True)
+class BatchResult:
+    """One entry per seed."""
+
+    best_value: Floats  # inf if no value was finite
+    best_x: Floats
+    evaluations: Indices
+    evaluations_to_target: Floats  # inf if it was not reached
+    best_at: Floats  # (runs, budgets)
+    restarts: Indices
+    repairs: Indices
+    history: Records | None  # each new best as (run, evaluation, value), in that order
+
+
+def run_batch(
+    objective: Compiled | Vectorised,
+    lower: ArrayLike,
+    upper: ArrayLike,
+    config: CMAConfig | str,
+    *,
+    seeds: Sequence[int] | NDArray[np.integer],
+    iterations: int | None = None,
+    evaluations: int | None = None,
+    seats: int = 30,
+    target: float | None = None,
+    budgets: Sequence[int] = (),
+    x0: ArrayLike | None = None,
+    history: bool = False,
+    threads: int | None = None,
+) -> BatchResult:
+    """Run once per seed, for `iterations` of `seats` or for `evaluations` one after another.
+
+    A run stops at a value of `target` or less. `budgets` are in the unit of the budget; the best
+    value at each is what a run with that budget finds, unless threshold convergence is on or
+    the preset is chosen by budget. A Python objective is called from this thread only.
+    """
+    low, high = state.checked_box(lower, upper)
+    budget = _checked_budget(iterations, evaluations, budgets)
+    serial = iterations is None
+    if isinstance(config, str):
+        rounds = -(-budget // max(seats, 1)) if serial else budget
+        config = preset(config, dimension=low.size, seats=seats, iterations=rounds)
+    settings = state.settings_record(config, low.size, seats, budget, serial=serial, target=target)
+    keys = np.array([operator.index(seed) % 2**64 for seed in seeds], np.uint64)
+    if keys.size == 0:
+        raise ValueError("seeds is empty: give one seed per run")
+    if threads is not None and threads < 1:
+        raise ValueError(f"threads must be at least 1, not {threads}")
+
+    compiled = isinstance(objective, Compiled)
+    room = config.population_for(seats) if serial else seats
+    if serial and config.sequential and not compiled:
+        room = 1  # a Python objective may be dear, so do not evaluate on speculation
+    job = _Job(objective, room, np.array(budgets, np.int64), history, threading.Event())
+
+    def run_block(runs: Indices) -> BatchResult:
+        engine = state.allocate(settings, low, high, keys[runs])
+        iteration.prepare(engine, room)
+        if x0 is not None:
+            state.set_start(engine, x0)
+        return job.finish(engine, runs)
+
+    workers = (threads or os.cpu_count() or 1) if compiled else 1
+    blocks = _split(keys.size, workers)
+    if workers == 1 or len(blocks) == 1:
+        return _join([run_block(runs) for runs in blocks])
+    with ThreadPoolExecutor(workers) as pool:
+        try:
+            return _join(list(pool.map(run_block, blocks)))
+        finally:
+            job.abandoned.set()
+
+
+def _checked_budget(iterations: int | None, evaluations: int | None, budgets: Sequence[int]) -> int:
+    given = [operator.index(count) for count in (iterations, evaluations) if count is not None]
+    if len(given) != 1:
+        raise ValueError("give the budget as either iterations or evaluations")
+    (budget,) = given
+    if budget < 1:
+        raise ValueError(f"the budget must be at least 1, not {budget}")
+    for checkpoint in budgets:
+        if not 1 <= operator.index(checkpoint) <= budget:
+            raise ValueError(f"budgets must lie between 1 and {budget}, but one is {checkpoint}")
+    return budget
+
+
+def _split(runs: int, workers: int) -> list[Indices]:
+    """Blocks of whole packs, as many for each worker."""
+    packs = -(-runs // LANES)
+    count = min(-(-packs // (_BLOCK_PACKS * workers)) * workers, packs)
+    size = -(-packs // count) * LANES
+    return [np.arange(start, min(start + size, runs)) for start in range(0, runs, size)]
+
+
+def _join(parts: list[BatchResult]) -> BatchResult:
+    columns: dict[str, Any] = {
+        name: None if first is None else np.concatenate([vars(part)[name] for part in parts])
+        for name, first in vars(parts[0]).items()
+    }
+    return BatchResult(**columns)
+
+
+@dataclass(frozen=True)
+class _Job:
+    """What the blocks of one call share."""
+
+    objective: Compiled | Vectorised
+    room: int  # candidates per run in one call of the objective
+    budgets: Indices
+    history: bool
+    abandoned: threading.Event
+
+    def finish(self, engine: Engine, runs: Indices) -> BatchResult:
+        """Run one block to its end. Packs that have ended are left out as it goes."""
+        records = engine.packs.runs
+        log = np.empty(_LOG_LENGTH + self.room * records.size, state.IMPROVEMENT)
+        improvements = [log[:0]]
+        while not self.abandoned.is_set():
+            live = np.flatnonzero(records["offered"].any(axis=1))
+            if live.size == 0:
+                break
+            # Columns that offer nothing are evaluated too, so they must hold a valid point.
+            x = state.aligned_zeros(self.room, engine.lower.size, live.size)
+            x = x.reshape(self.room, engine.lower.size, -1)
+            x[:] = engine.lower[:, None]
+            values = np.zeros((self.room, live.size * LANES))
+            if isinstance(self.objective, Compiled):
+                columns = (live[:, None] * LANES + np.arange(LANES)).ravel()
+                block = self.objective.block(runs[np.minimum(columns, runs.size - 1)])
+                logged = _drive(engine, live, x, values, log, block)
+            else:
+                logged = _iterate(engine, live, x, values, log, self.objective)
+            if self.history or self.budgets.size:
+                improvements.append(log[:logged].copy())
+        return self._result(engine, runs, np.concatenate(improvements))
+
+    def _result(self, engine: Engine, runs: Indices, improvements: Records) -> BatchResult:
+        records = engine.packs.runs.ravel()[: runs.size]
+        points = engine.packs.best_point.transpose(0, 2, 1).reshape(-1, engine.packs.mean.shape[1])
+        best_x = state.user_units(engine, points[: runs.size])
+        best_x[np.isinf(records["best_value"])] = np.nan
+        hits = records["evaluations_to_target"]
+        return BatchResult(
+            best_value=records["best_value"],
+            best_x=best_x,
+            evaluations=records["evaluations"],
+            evaluations_to_target=np.where(hits > 0, hits, np.inf),
+            best_at=_best_at(improvements, runs.size, self.budgets),
+            restarts=records["restarts"],
+            repairs=records["repairs"],
+            history=_history(improvements, runs) if self.history else None,
+        )
+
+
+def _drive(
+    engine: Engine, live: Indices, x: Floats, values: Floats, log: Records, block: Block
+) -> int:
+    drive: Any = iteration.drive
+    arrays = (engine, live, x, values, log)
+    with _COMPILING:
+        # Typed as a function pointer, every objective shares one compiled and cached loop.
+        if not drive.signatures:
+            drive.compile((*map(numba.typeof, arrays), _OBJECTIVE, numba.float64[::1], numba.int64))
+            drive.disable_compile()
+    return int(drive(*arrays, block.kernel, block.data, 1 + _NUMBERS_PER_CALL // x.size))
+
+
+def _iterate(
+    engine: Engine, live: Indices, x: Floats, values: Floats, log: Records, objective: Vectorised
+) -> int:
+    """One iteration on a Python objective, which sees only the points that are offered."""
+    iteration.ask(engine, live, x)
+    offered = np.arange(len(x))[:, None] < engine.packs.runs["offered"][live].ravel()
+    points = x.transpose(0, 2, 1)[offered]
+    answer = np.asarray(objective(points), dtype=float)
+    if answer.shape != (len(points),):
+        raise ValueError(
+            f"the objective must return one value per row: it was given shape {points.shape} "
+            f"and returned shape {answer.shape}"
+        )
+    values[offered] = answer
+    return iteration.tell(engine, live, values, log)
+
+
+def _best_at(improvements: Records, runs: int, budgets: Indices) -> Floats:
+    ascending = np.sort(budgets)
+    found = np.full((runs, budgets.size + 1), np.inf)
+    first = np.searchsorted(ascending, improvements["budget_needed"])
+    np.minimum.at(
+        found.ravel(), improvements["run"] * found.shape[1] + first, improvements["value"]
+    )
+    return np.minimum.accumulate(found, axis=1)[:, np.searchsorted(ascending, budgets)]
+
+
+def _history(improvements: Records, runs: Indices) -> Records:
+    ordered = improvements[np.argsort(improvements["run"], kind="stable")]
+    columns = [runs[ordered["run"]], ordered["evaluation"], ordered["value"]]
+    return np.asarray(np.rec.fromarrays(columns, names="run,evaluation,value"))

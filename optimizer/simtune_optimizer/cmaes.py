@@ -1,0 +1,194 @@
+"""One CMA-ES run through ask and tell, with a state that can be stored."""
+
+import operator
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from simtune_optimizer.config import CMAConfig
+from simtune_optimizer.engine import iteration
+from simtune_optimizer.engine.simd import LANES
+from simtune_optimizer.engine.state import (
+    IMPROVEMENT,
+    REMEMBERED,
+    Engine,
+    Floats,
+    allocate,
+    checked_box,
+    set_start,
+    settings_record,
+    user_units,
+)
+from simtune_optimizer.presets import preset
+
+_VECTORS = ("mean", "mean_shift", "sigma_path", "covariance_path", "best_point")
+_BY_SLOT = ("steps", "points", "lengths", "values")
+_ONLY_PACK = np.zeros(1, np.int64)
+
+
+class Best(NamedTuple):
+    """The lowest finite value so far and its point. Until there is one: inf, at NaN."""
+
+    x: Floats
+    value: float
+
+
+class CMAES:
+    """Minimise inside a box. One `ask` and its `tell` are one iteration of at most `seats` points.
+
+    `config` is a CMAConfig or a preset's name. Without `x0` the search starts at a random point.
+    """
+
+    def __init__(
+        self,
+        lower: ArrayLike,
+        upper: ArrayLike,
+        config: CMAConfig | str = "auto",
+        *,
+        iterations: int,
+        seats: int = 30,
+        x0: ArrayLike | None = None,
+        seed: int = 1,
+    ) -> None:
+        low, high = checked_box(lower, upper)
+        iterations, seats = operator.index(iterations), operator.index(seats)
+        if isinstance(config, str):
+            config = preset(config, dimension=low.size, seats=seats, iterations=iterations)
+        self.config = config
+        settings = settings_record(config, low.size, seats, iterations)
+        seeds = np.array([operator.index(seed) % 2**64], np.uint64)
+        self._x = np.zeros((seats, low.size, LANES))
+        self._values = np.zeros((seats, LANES))
+        self._log = np.zeros(seats, IMPROVEMENT)
+        self._adopt(allocate(settings, low, high, seeds), asked=False)
+        if x0 is not None:
+            set_start(self._engine, x0)
+
+    def _adopt(self, engine: Engine, asked: bool) -> None:
+        iteration.prepare(engine, len(self._x))
+        self._engine, self._run, self._asked = engine, engine.packs.runs[0, 0], asked
+
+    def ask(self) -> Floats:
+        """The next iteration's points, as (candidates, n). The same ones until they are told."""
+        if self.done:
+            raise ValueError(f"the run has ended ({self.stop_reason}): check `done` before `ask`")
+        iteration.ask(self._engine, _ONLY_PACK, self._x)
+        self._asked = True
+        return self._x[: self._run["offered"], :, 0].copy()
+
+    def tell(self, values: ArrayLike) -> None:
+        """Take one value per asked point, in the same order. NaN and infinities rank last."""
+        if not self._asked:
+            raise ValueError("there are no points waiting for values: call `ask` before `tell`")
+        told, count = np.asarray(values, dtype=float), int(self._run["offered"])
+        if told.shape != (count,):
+            raise ValueError(
+                f"`tell` needs {count} values, one per asked point, but got shape {told.shape}"
+            )
+        self._values[:count, 0] = told
+        iteration.tell(self._engine, _ONLY_PACK, self._values, self._log)
+        self._asked = False
+
+    @property
+    def done(self) -> bool:
+        """Whether there is nothing more to ask."""
+        return not self._run["offered"]
+
+    @property
+    def stop_reason(self) -> Literal["budget", "converged"] | None:
+        """Why the run is done: no room for another generation, or a collapsed distribution."""
+        if not self.done:
+            return None
+        return "converged" if self._run["converged"] else "budget"
+
+    @property
+    def best(self) -> Best:
+        """The best point told so far."""
+        value = float(self._run["best_value"])
+        x = user_units(self._engine, self._engine.packs.best_point[0, :, 0])
+        return Best(x if np.isfinite(value) else np.full_like(x, np.nan), value)
+
+    @property
+    def mean(self) -> Floats:
+        """The centre of the search, in the user's units."""
+        return user_units(self._engine, self._engine.packs.mean[0, :, 0])
+
+    @property
+    def sigma(self) -> float:
+        """The step size, as a fraction of each range."""
+        return float(self._run["sigma"])
+
+    @property
+    def iteration(self) -> int:
+        """How many iterations have been told."""
+        return int(self._run["iteration"])
+
+    @property
+    def evaluations(self) -> int:
+        """How many values have been told."""
+        return int(self._run["evaluations"])
+
+    @property
+    def repairs(self) -> int:
+        """How often a degenerate covariance was repaired."""
+        return int(self._run["repairs"])
+
+    @property
+    def restarts(self) -> int:
+        """How often IPOP or BIPOP started again."""
+        return int(self._run["restarts"])
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        """A copy of all that the run has learnt, in the unit cube. It holds no setting."""
+        state = {name: np.array(self._run[name]) for name, _ in REMEMBERED}
+        state |= {name: view.copy() for name, view in _arrays(self._engine).items()}
+        upper = np.triu(state["covariance"])
+        state["covariance"] = upper + np.triu(upper, 1).T
+        state["asked"] = np.array(self._asked)
+        return state
+
+    def restore(self, state: Mapping[str, ArrayLike]) -> None:
+        """Go on from `state()`, under this object's settings and budget."""
+        for name in self.state().keys() - state.keys():
+            raise ValueError(f"this is not a CMAES state: it has no {name!r}")
+        old = self._engine
+        engine = allocate(old.settings, old.lower, old.upper, np.zeros(1, np.uint64))
+        run = engine.packs.runs[0, 0]
+        for name, _ in REMEMBERED:
+            run[name] = np.asarray(state[name]).item()
+        self._check_fit(run)
+        for name, view in _arrays(engine).items():
+            if np.shape(state[name]) != view.shape:
+                raise ValueError(
+                    f"the state's {name!r} has shape {np.shape(state[name])}, "
+                    f"but this run needs {view.shape}"
+                )
+            view[...] = state[name]
+        iteration.prepare(engine, len(self._x))
+        if run["elites"] != run["parents"] or not self.config.elitist:
+            run["elites"] = 0  # they were chosen under other settings
+        self._adopt(engine, asked=bool(state["asked"]))
+
+    def _check_fit(self, run: Any) -> None:
+        first = int(self._engine.settings[0]["population"])
+        restarted = run["restarts"] > 0 and self.config.restart != "none"
+        fits = run["population"] >= first if restarted else run["population"] == first
+        if not fits or not 0 <= run["told"] < run["population"]:
+            raise ValueError(
+                f"the state has a population of {run['population']} with {run['told']} told, "
+                f"which does not fit these settings' population of {first}"
+            )
+
+
+def _arrays(engine: Engine) -> dict[str, Floats]:
+    """Views of the first run's remembered arrays, without padding and unused slots."""
+    packs, n = engine.packs, engine.lower.size
+    slots = packs.runs[0, 0]["population"] + packs.runs[0, 0]["elites"]
+    views = {name: getattr(packs, name)[0, :n, 0] for name in _VECTORS}
+    views["covariance"] = packs.covariance[0, :n, :n, 0]
+    for name in _BY_SLOT:
+        view = getattr(packs, name)[0, :slots, ..., 0]
+        views[name] = view[:, :n] if view.ndim == 2 else view
+    return views

@@ -1,0 +1,138 @@
+"""Learning from a ranked generation. Equation numbers are those of Hansen's tutorial.
+
+A run that is not learning this round goes through the same arithmetic and comes out unchanged.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simtune_optimizer.engine import linalg
+from simtune_optimizer.engine.jit import step
+from simtune_optimizer.engine.simd import (
+    STRIP,
+    Vector,
+    count_set,
+    fma,
+    gather,
+    load,
+    maximum,
+    minimum,
+    sqrt,
+    store,
+    strip,
+    strip_of,
+    where,
+)
+from simtune_optimizer.engine.state import CSA, TPA, Floats, Record, Records
+
+_LARGEST_LOG_CHANGE = 1.0  # of the step size in one generation, as in pycma
+
+
+@step
+def rows_with_a_share(shares: Floats, count: int, rows: NDArray[np.int64]) -> int:
+    """List the slots that matter to at least one lane, and count them."""
+    found = 0
+    for slot in range(count):
+        rows[found] = slot
+        found += count_set(load(shares, slot)) > 0
+    return found
+
+
+@step
+def move_mean(
+    runs: Records,
+    mean: Floats,
+    mean_shift: Floats,
+    points: Floats,
+    shares: Floats,
+    rows: NDArray[np.int64],
+) -> None:
+    """Eq. 42, on the repaired points."""
+    learning = gather(runs.learning)
+    for i in range(0, len(mean), STRIP):
+        old, shift = strip(mean, i), strip_of(0.0)
+        for slot in rows:
+            shift = fma(load(shares, slot), strip(points, slot, i) - old, shift)
+        new = minimum(maximum(old + shift, 0.0), 1.0)  # negative weights can overshoot
+        store(mean, i, new)
+        store(mean_shift, i, where(learning, new - old, strip(mean_shift, i)))
+
+
+@step
+def extend_path(runs: Records, path: Floats, move: Floats, rate: Vector, gate: Vector) -> None:
+    """Eq. 43 and 45: fade a path and, where `gate` is 1, add a move of the mean to it."""
+    learning = gather(runs.learning)
+    gain = gate * sqrt(rate * (2.0 - rate) * gather(runs.mueff)) / gather(runs.sigma)
+    for i in range(0, len(path), STRIP):
+        extended = fma(gain, strip(move, i), (1.0 - rate) * strip(path, i))
+        store(path, i, where(learning, extended, strip(path, i)))
+
+
+@step
+def expected_length(n: int) -> float:
+    """Of a standard normal vector."""
+    return math.sqrt(n) * (1 - 1 / (4 * n) + 1 / (21 * n * n))
+
+
+@step
+def gate_covariance_path(settings: Record, run: Record, path_length: float) -> None:
+    """h_sigma: hold the covariance path while the step size is far too small."""
+    n = settings.dimension
+    settled = 1 - math.pow(1 - run.csigma, 2.0 * (run.updates + 1))
+    run.path_gain = path_length < (1.4 + 2 / (n + 1)) * expected_length(n) * math.sqrt(settled)
+    held_back = run.c1 * (1 - run.path_gain) * run.cc * (2 - run.cc)
+    run.decay = max(1 - run.c1 - run.cmu - held_back, 0.0)
+
+
+@step
+def update_covariance(
+    runs: Records,
+    covariance: Floats,
+    path: Floats,
+    steps: Floats,
+    shares: Floats,
+    rows: NDArray[np.int64],
+    weighted: Floats,
+    n: int,
+) -> None:
+    """Eq. 47. The path joins the steps in the spare last slot; `rows` has a spare last entry."""
+    learning, spare = gather(runs.learning), len(steps) - 1
+    rows[-1] = spare
+    store(shares, spare, learning * gather(runs.c1))
+    for i in range(0, len(path), STRIP):
+        store(steps, spare, i, strip(path, i))
+    for k in range(len(rows)):
+        for i in range(0, len(path), STRIP):
+            store(weighted, k, i, load(shares, rows[k]) * strip(steps, rows[k], i))
+    decay = where(learning, gather(runs.decay), 1.0)
+    linalg.add_outer_products(covariance, decay, weighted, steps, rows, n)
+
+
+@step
+def adapt_step_size(
+    settings: Record, run: Record, path_length: float, values: Floats, keys: Floats, lane: int
+) -> None:
+    """CSA (Eq. 44), two-point adaptation or the median success rule."""
+    n = settings.dimension
+    if settings.step_size == CSA:
+        change = run.csigma / run.damping * (path_length / expected_length(n) - 1)
+    elif run.updates == 0:  # the other two compare with the generation before
+        change = 0.0
+    elif settings.step_size == TPA:
+        onward = values[0, lane] < values[1, lane]
+        signal = settings.tpa_alpha + settings.tpa_beta if onward else -settings.tpa_alpha
+        rate = run.csigma if math.isnan(settings.tpa_rate) else settings.tpa_rate
+        run.success += rate * (signal - run.success)
+        change = run.success
+    else:
+        better = 0
+        for rank in range(run.ranked):
+            better += keys[rank, lane] < run.last_median
+        signal = (2 * better - run.ranked - 1) / run.ranked
+        run.success += run.csigma * (signal - run.success)
+        change = run.success / max(2 - 2 / n, 1.0)
+    run.sigma *= math.exp(change if change < _LARGEST_LOG_CHANGE else _LARGEST_LOG_CHANGE)
+    run.last_median = run.median
+    run.updates += 1

@@ -1,0 +1,149 @@
+"""Linear algebra on all the lanes of a pack. Matrix products sum two strips at a time."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simtune_optimizer.engine.jit import step
+from simtune_optimizer.engine.simd import (
+    STRIP,
+    Vector,
+    fma,
+    lanes_of,
+    load,
+    maximum,
+    sqrt,
+    store,
+    strip,
+    strip_of,
+    total,
+    where,
+)
+from simtune_optimizer.engine.state import Floats
+
+TINY = 1e-200  # keeps a vector of zeros from dividing by zero
+_SMALLEST_PIVOT = 1e-15  # of the diagonal entry it came from: anything less is rounding error
+
+
+@step
+def squared_length(vector: Floats) -> Vector:
+    """Of a (coordinates, LANES) array."""
+    squares = strip_of(0.0)
+    for i in range(0, len(vector), STRIP):
+        squares = fma(strip(vector, i), strip(vector, i), squares)
+    return total(squares)
+
+
+@step
+def scale(vector: Floats, factor: Vector) -> None:
+    """Multiply in place."""
+    for i in range(0, len(vector), STRIP):
+        store(vector, i, strip(vector, i) * factor)
+
+
+@step
+def project_out(vectors: Floats, row: int, stop: int, inverse_square: Vector) -> None:
+    """One pass of modified Gram-Schmidt: make the rows up to `stop` orthogonal to `row`."""
+    width = vectors.shape[1]
+    for other in range(row + 1, stop):
+        products = strip_of(0.0)
+        for i in range(0, width, STRIP):
+            products = fma(strip(vectors, row, i), strip(vectors, other, i), products)
+        share = -total(products) * inverse_square
+        for i in range(0, width, STRIP):
+            store(vectors, other, i, fma(share, strip(vectors, row, i), strip(vectors, other, i)))
+
+
+@step
+def colour(vectors: Floats, count: int, factor: Floats, n: int) -> None:
+    """Replace each row z by z @ factor. Going right to left needs no second array."""
+    for row in range(0, count, 2):
+        for j in range(len(factor) - STRIP, -1, -STRIP):
+            first = second = strip_of(0.0)
+            for k in range(min(j + STRIP, n)):
+                entries = strip(factor, k, j)
+                first = fma(load(vectors, row, k), entries, first)
+                second = fma(load(vectors, row + 1, k), entries, second)
+            store(vectors, row, j, first)
+            store(vectors, row + 1, j, second)
+
+
+@step
+def whiten(vector: Floats, factor: Floats, n: int) -> None:
+    """The inverse of `colour`, for one vector: replace y by the z that has z @ factor = y."""
+    for i in range(n):
+        solved = load(vector, i) / load(factor, i, i)
+        for j in range(i - i % STRIP, len(factor), STRIP):
+            store(vector, j, fma(-solved, strip(factor, i, j), strip(vector, j)))
+        store(vector, i, solved)
+
+
+@step
+def add_outer_products(
+    matrix: Floats, decay: Vector, left: Floats, right: Floats, rows: NDArray[np.int64], n: int
+) -> None:
+    """Upper triangle of matrix = decay * matrix + the sum of outer(left[k], right[rows[k]])."""
+    for i in range(0, n, 2):
+        for j in range(i - i % STRIP, len(matrix), STRIP):
+            first, second = decay * strip(matrix, i, j), decay * strip(matrix, i + 1, j)
+            for k in range(len(rows)):
+                entries = strip(right, rows[k], j)
+                first = fma(load(left, k, i), entries, first)
+                second = fma(load(left, k, i + 1), entries, second)
+            store(matrix, i, j, first)
+            store(matrix, i + 1, j, second)
+
+
+@step
+def cholesky(matrix: Floats, factor: Floats, n: int) -> Vector:
+    """Factorise from the upper triangle. Returns the mask of lanes that are positive definite."""
+    definite = lanes_of(1.0)
+    for i in range(0, n, 2):
+        start = i - i % STRIP
+        for j in range(start, len(matrix), STRIP):
+            first, second = strip(matrix, i, j), strip(matrix, i + 1, j)
+            for k in range(i):
+                entries = strip(factor, k, j)
+                first = fma(-load(factor, k, i), entries, first)
+                second = fma(-load(factor, k, i + 1), entries, second)
+            store(factor, i, j, first)
+            store(factor, i + 1, j, second)
+        for row in range(i, min(i + 2, n)):
+            above = load(factor, i, row) if row > i else lanes_of(0.0)
+            pivot = fma(-above, above, load(factor, row, row))
+            sound = pivot > maximum(_SMALLEST_PIVOT * load(matrix, row, row), TINY)
+            definite *= sound
+            inverse = 1.0 / sqrt(where(sound, pivot, 1.0))
+            for j in range(start, len(matrix), STRIP):
+                rest = fma(-above, strip(factor, i, j), strip(factor, row, j))
+                store(factor, row, j, rest * inverse)
+            for j in range(start, row):
+                store(factor, row, j, lanes_of(0.0))
+    return definite
+
+
+@step
+def sort_pairs(keys: Floats, labels: Floats, count: int) -> None:
+    """Sort by key, then label, with Batcher's merge exchange (Knuth, algorithm 5.2.2M).
+
+    Its comparisons do not depend on the data, so all lanes go through it together.
+    """
+    top = 1
+    while 2 * top < count:
+        top *= 2
+    p = top
+    while p > 0:
+        q, r, distance = top, 0, p
+        while distance > 0:
+            i = r
+            while i < count - distance:
+                a, b = load(keys, i), load(keys, i + distance)
+                label_a, label_b = load(labels, i), load(labels, i + distance)
+                swap = where(a == b, label_a > label_b, a > b)
+                store(keys, i, where(swap, b, a))
+                store(keys, i + distance, where(swap, a, b))
+                store(labels, i, where(swap, label_b, label_a))
+                store(labels, i + distance, where(swap, label_a, label_b))
+                i += 1
+                i += (i & p) ^ r  # on to the next i with i & p == r
+            q, r, distance = q // 2, p, q - p
+        p //= 2

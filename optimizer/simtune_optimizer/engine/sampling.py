@@ -1,0 +1,150 @@
+"""From the distribution to a generation: draw z, shape it, colour it to y, and place x."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simtune_optimizer.engine import draws, linalg
+from simtune_optimizer.engine.jit import step
+from simtune_optimizer.engine.simd import (
+    LANES,
+    STRIP,
+    Vector,
+    count_set,
+    floor,
+    fma,
+    gather,
+    lanes_of,
+    load,
+    maximum,
+    minimum,
+    sqrt,
+    store,
+    strip,
+    where,
+)
+from simtune_optimizer.engine.state import REFLECT, TPA, Floats, Record, Records
+
+_LOOP_WIDTH = 32  # whole turns of the vectorised loops are faster than their scalar remainders
+
+
+@step
+def first_sampled_slot(settings: Record) -> int:
+    """TPA's two probes come before the sampled offspring."""
+    return 2 if settings.step_size == TPA else 0
+
+
+@step
+def draw_normals(
+    settings: Record,
+    run: Record,
+    sequence: NDArray[np.uint32],
+    words: NDArray[np.uint64],
+    normals: NDArray[np.float32],
+) -> int:
+    """Draw one run's z for this generation, end to end. Returns how many vectors that is."""
+    count: int = run.population - first_sampled_slot(settings)
+    if settings.mirrored:
+        count = (count + 1) // 2
+    size = -(-count * settings.dimension // _LOOP_WIDTH) * _LOOP_WIDTH
+    if len(sequence):
+        start = run.sequence_position
+        draws.fill_quasi_random(sequence, run.seed, start, count, words.view(np.uint32))
+        run.sequence_position += count
+    else:
+        draws.fill_random(draws.stream(run.seed, draws.FOR_STEPS, run.generation), words, size // 2)
+    draws.normal_quantiles(words.view(np.int32), normals, size)
+    return count
+
+
+@step
+def interleave(normals: NDArray[np.float32], vectors: Floats, count: int, n: int) -> None:
+    """Bring each run's draws into its lane."""
+    for row in range(count):
+        for i in range(n):
+            store(vectors, row, i, gather(normals[:, np.uint64(row * n + i)]))
+        for i in range(n, vectors.shape[1]):
+            store(vectors, row, i, lanes_of(0.0))
+
+
+@step
+def measure(settings: Record, runs: Records, vectors: Floats, lengths: Floats, count: int) -> None:
+    """Note the squared length each z is to have: its own, unless threshold convergence acts."""
+    for row in range(count):
+        store(lengths, row, linalg.squared_length(vectors[row]))
+    if not settings.threshold:
+        return
+    for lane in range(LANES):
+        remaining = max(1.0 - runs[lane].iteration / settings.iterations, 0.0)
+        # The publications scale by the diagonal of [-5, 5]^n, whatever the problem's units.
+        start = settings.threshold_start * 10.0 * math.sqrt(settings.dimension)
+        lengths[count, lane] = start * math.pow(remaining, settings.threshold_decay)
+    threshold = load(lengths, count)
+    for row in range(count):
+        length = sqrt(load(lengths, row))
+        length = maximum(length, 2.0 * threshold - length)
+        store(lengths, row, length * length)
+
+
+@step
+def shape(settings: Record, vectors: Floats, lengths: Floats, count: int) -> None:
+    """Give each z its noted length and, if asked, make each block of n orthogonal."""
+    block_end = 0
+    for row in range(count):
+        wanted = load(lengths, row)
+        present = maximum(linalg.squared_length(vectors[row]), linalg.TINY)
+        if settings.orthogonal:
+            if row == block_end:
+                block_end = min(row + settings.dimension, count)
+            linalg.project_out(vectors, row, block_end, 1.0 / present)
+        linalg.scale(vectors[row], sqrt(wanted / present))
+
+
+@step
+def aim_probe(
+    settings: Record, runs: Records, mean_shift: Floats, factor: Floats, probe: Floats, work: Floats
+) -> Vector:
+    """TPA's step along the mean's last move. Returns the squared length of its z."""
+    stretch = settings.tpa_factor / gather(runs.sigma)
+    for i in range(0, len(probe), STRIP):
+        store(probe, i, stretch * strip(mean_shift, i))
+        store(work, i, strip(probe, i))
+    linalg.whiten(work, factor, settings.dimension)
+    return linalg.squared_length(work)
+
+
+@step
+def place(
+    settings: Record,
+    runs: Records,
+    mean: Floats,
+    vectors: Floats,
+    vector_lengths: Floats,
+    steps: Floats,
+    points: Floats,
+    lengths: Floats,
+    count: int,
+) -> None:
+    """Fill the slots of the runs that are drawing. Row `count` of `vectors` is TPA's probe."""
+    sigma, populations = gather(runs.sigma), gather(runs.population) * gather(runs.drawing)
+    first, reflect = first_sampled_slot(settings), settings.bound_repair == REFLECT
+    pairing = 1 if settings.mirrored else 0
+    for slot in range(first + (count << pairing)):
+        row = count if slot < first else (slot - first) >> pairing
+        sign = -1.0 if slot % 2 == 1 and (pairing or slot < first) else 1.0
+        wanted = populations > slot
+        everywhere = count_set(wanted) == LANES
+        store(lengths, slot, where(wanted, load(vector_lengths, row), load(lengths, slot)))
+        for i in range(0, len(mean), STRIP):
+            y = sign * strip(vectors, row, i)
+            x = fma(sigma, y, strip(mean, i))
+            if reflect:
+                x -= 2.0 * floor(0.5 * x + 0.5)
+                x = maximum(x, -x)
+            x = minimum(maximum(x, 0.0), 1.0)
+            if not everywhere:
+                y = where(wanted, y, strip(steps, slot, i))
+                x = where(wanted, x, strip(points, slot, i))
+            store(steps, slot, i, y)
+            store(points, slot, i, x)
