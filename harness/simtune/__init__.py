@@ -7,8 +7,11 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from simtune_optimizer.cmaes import CMAES as CMAES
-
+    from simtune.benchmarking.functions import bbob as bbob
+    from simtune.benchmarking.table import benchmark as benchmark
+    from simtune.benchmarking.table import ert as ert
+    from simtune.benchmarking.table import fce as fce
+    from simtune.benchmarking.table import utility as utility
     from simtune.errors import JobError as JobError
     from simtune.errors import SimtuneError as SimtuneError
     from simtune.errors import StudyError as StudyError
@@ -23,6 +26,7 @@ if TYPE_CHECKING:
     from simtune.reporting.report import report as report
     from simtune.study.reading import read_study as read_study
     from simtune.study.study import Study as Study
+    from simtune_optimizer.cmaes import CMAES as CMAES
     from simtune_optimizer.config import CMAConfig as CMAConfig
     from simtune_optimizer.landscape.features import landscape_features as landscape_features
 
@@ -33,7 +37,11 @@ _MODULES = {
     "SimtuneError": "simtune.errors",
     "Study": "simtune.study.study",
     "StudyError": "simtune.errors",
+    "bbob": "simtune.benchmarking.functions",
+    "benchmark": "simtune.benchmarking.table",
     "check": "simtune.jobs.check",
+    "ert": "simtune.benchmarking.table",
+    "fce": "simtune.benchmarking.table",
     "init": "simtune.jobs.init",
     "landscape": "simtune.landscapes.job",
     "landscape_features": "simtune_optimizer.landscape.features",
@@ -44,6 +52,7 @@ _MODULES = {
     "resume": "simtune.jobs.reopen",
     "run": "simtune.jobs.run",
     "status": "simtune.jobs.status",
+    "utility": "simtune.benchmarking.table",
 }
 __all__ = list(_MODULES)
 
