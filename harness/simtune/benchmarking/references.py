@@ -96,9 +96,10 @@ def _from_ioh(
     sign = -1 if about.optimization_type == ioh.OptimizationType.MAX else 1
     discrete = isinstance(problem, ioh.problem.IntegerSingleObjective)
 
-    def errors(x: Floats) -> ArrayLike:
+    def errors(x: Floats) -> Floats:
         points = np.clip(np.rint(x), lower, upper).astype(int) if discrete else x
-        return sign * (np.array(problem(points.tolist()), dtype=float) - best)
+        values: Floats = np.array(problem(points.tolist()), dtype=float)
+        return sign * (values - best)
 
     margin = 0.5 if discrete else 0.0  # gives each whole number an equal share of the range
     box = lower - margin, upper + margin
@@ -113,8 +114,8 @@ def _from_python(
         raise StudyError(f"{name} needs bounds=(lower, upper), as numbers or as lists")
     best = 0.0 if optimum is None else finite("optimum", optimum)
 
-    def errors(x: Floats) -> ArrayLike:
-        values = np.asarray(function(x), dtype=float)
+    def errors(x: Floats) -> Floats:
+        values: Floats = np.asarray(function(x), dtype=float)
         if values.shape != (len(x),):
             raise StudyError(
                 f"{name} must return one value for each row of x: it was given shape {x.shape} "
