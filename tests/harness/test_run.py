@@ -173,6 +173,20 @@ def test_a_changed_model_is_refused_unless_accepted():
     assert len(simtune.resume("out", overrides=more, accept_model_change=True).evaluations) == 37
 
 
+def test_a_models_folder_may_hold_its_study_and_its_results():
+    study = Path("study.toml")
+    study.write_text(
+        STUDY.replace('"python"\nfunction = "sim.py:simulate"', '"mock"\ndepends_on = ["."]')
+    )
+    simtune.check(study, "runs/a", say=str)
+    run(study, "runs/a")
+    study.write_text(study.read_text().replace("iterations = 5", "iterations = 6"))
+    assert len(run(study, "runs/a").evaluations) == 37
+    Path("runs/tyre.mat").touch()
+    with pytest.raises(simtune.StudyError, match=r"runs/tyre\.mat is new"):
+        run(study, "runs/a")
+
+
 def test_a_project_may_move():
     run(write_study(folder=Path("here")), "here/out")
     shutil.move("here", "there")

@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 Status = Literal["ok", "error", "timeout", "crashed"]
 Phase = Literal["vacant", "starting", "idle", "busy", "closing"]
 
+GATHER_SECONDS = 0.1
 CLOSE_SECONDS = 30.0
 LONGEST_BACK_OFF = 60.0  # seconds
 START_ATTEMPTS = 3
@@ -113,9 +114,13 @@ class Pool:
         """The attempts that have ended, if any. Store them before calling again."""
         for attempt in self._handed_over:
             self._receipt(attempt.key).unlink(missing_ok=True)
+        gather_until = time.monotonic() + GATHER_SECONDS
         self.dispatch()
         if not self._finished:
             self._listen(timeout)
+        while self._may_gather() and (left := gather_until - time.monotonic()) > 0:
+            self.dispatch()
+            self._listen(left)
         self._handed_over, self._finished = self._finished, []
         return self._handed_over
 
@@ -144,6 +149,11 @@ class Pool:
                 self._listen(1.0)
         finally:
             self.backend.shutdown()
+
+    def _may_gather(self) -> bool:
+        """Quick results share one commit. Only a success can wait: it has a receipt."""
+        is_more_to_come = self.pending > len(self._finished)
+        return is_more_to_come and {attempt.status for attempt in self._finished} == {"ok"}
 
     def _listen(self, timeout: float) -> None:
         waiting = [seat for seat in self.seats if not (self.paused and seat.phase == "vacant")]

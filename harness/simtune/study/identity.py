@@ -9,6 +9,8 @@ from simtune.errors import StudyError
 from simtune.study.section import Section
 from simtune.study.study import Study
 
+LITTER = (".*", "__pycache__", "slprj", "*.slxc", "*.autosave", "*.asv", "*.log", "logs/receipts")
+
 
 def hash_files(files: list[Path]) -> dict[str, str]:
     """A digest of each file, by name and not by path, so that a project may move."""
@@ -27,13 +29,18 @@ def _walk(root: Path) -> Iterator[tuple[str, Path]]:
     if not root.is_dir():
         yield root.name, root
         return
-    for path in sorted(root.rglob("*")):
-        name = path.relative_to(root.parent)
-        is_litter = any(part.startswith((".", "__pycache__")) for part in name.parts[1:])
-        # A results folder may lie inside the model's, and changes with every simulation.
-        is_result = any((folder / "study.sqlite").exists() for folder in path.parents)
-        if path.is_file() and not is_litter and not is_result:
-            yield name.as_posix(), path
+    for path in sorted(root.iterdir()):
+        if _is_model(path):
+            yield from ((f"{root.name}/{name}", file) for name, file in _walk(path))
+
+
+def _is_model(path: Path) -> bool:
+    """A model's folder often holds caches, the study and its results too, which keep changing."""
+    if any(map(path.match, LITTER)):
+        return False
+    if path.is_dir():
+        return not path.is_symlink() and not (path / "study.sqlite").exists()
+    return path.is_file() and not (path.suffix == ".toml" and b"[simulator" in path.read_bytes())
 
 
 def changed_files(stored: Mapping[str, str], current: Mapping[str, str]) -> list[str]:
@@ -70,7 +77,7 @@ def _compare(key: str, before: object, after: object) -> Iterator[str]:
     if isinstance(before, dict) and isinstance(after, dict):
         for name in before | after:
             yield from _compare(f"{key}.{name}", before.get(name), after.get(name))
-    elif _show(before) != _show(after):
+    elif before != after and _show(before) != _show(after):
         yield f"{key} was {_show(before)} and is now {_show(after)}"
 
 

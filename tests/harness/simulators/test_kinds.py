@@ -34,7 +34,9 @@ def test_bbob_gives_what_ioh_gives():
     study = simtune.Study(simulator={"kind": "bbob", "function": 17, "dimension": 4}, **SMALL)
     table = run(study).evaluations
     problem = ioh.get_problem(17, 1, 4)
-    assert list(table.objective) == problem(table[["x.x1", "x.x2", "x.x3", "x.x4"]].to_numpy())
+    assert np.array_equal(
+        table.objective, problem(table[["x.x1", "x.x2", "x.x3", "x.x4"]].to_numpy())
+    )
 
 
 def test_the_mock_stands_in_with_the_same_parameters_and_outputs():
