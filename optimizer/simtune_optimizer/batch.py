@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numba
 import numpy as np
+from numpy.lib.recfunctions import repack_fields
 from numpy.typing import ArrayLike, NDArray
 
 from simtune_optimizer.config import CMAConfig
@@ -250,5 +251,5 @@ def _best_at(improvements: Records, runs: int, budgets: Indices) -> Floats:
 
 def _history(improvements: Records, runs: Indices) -> Records:
     ordered = improvements[np.argsort(improvements["run"], kind="stable")]
-    columns = [runs[ordered["run"]], ordered["evaluation"], ordered["value"]]
-    return np.asarray(np.rec.fromarrays(columns, names="run,evaluation,value"))
+    ordered["run"] = runs[ordered["run"]]
+    return repack_fields(ordered[["run", "evaluation", "value"]])

@@ -24,7 +24,6 @@ from simtune_optimizer.engine.state import (
 from simtune_optimizer.presets import preset
 
 _VECTORS = ("mean", "mean_shift", "sigma_path", "covariance_path", "best_point")
-_BY_SLOT = ("steps", "points", "lengths", "values")
 _ONLY_PACK = np.zeros(1, np.int64)
 
 
@@ -184,11 +183,15 @@ class CMAES:
 
 def _arrays(engine: Engine) -> dict[str, Floats]:
     """Views of the first run's remembered arrays, without padding and unused slots."""
-    packs, n = engine.packs, engine.lower.size
-    slots = packs.runs[0, 0]["population"] + packs.runs[0, 0]["elites"]
+    packs, run, n = engine.packs, engine.packs.runs[0, 0], engine.lower.size
     views = {name: getattr(packs, name)[0, :n, 0] for name in _VECTORS}
     views["covariance"] = packs.covariance[0, :n, :n, 0]
-    for name in _BY_SLOT:
-        view = getattr(packs, name)[0, :slots, ..., 0]
-        views[name] = view[:, :n] if view.ndim == 2 else view
+    offspring = slice(run["population"] if run["sampled"] else 0)
+    elites = slice(run["population"], run["population"] + run["elites"])
+    for prefix, slots in (("offspring", offspring), ("elite", elites)):
+        views[f"{prefix}_points"] = packs.points[0, slots, :n, 0]
+        views[f"{prefix}_steps"] = packs.steps[0, slots, :n, 0]
+        views[f"{prefix}_squared_lengths"] = packs.lengths[0, slots, 0]
+    views["offspring_values"] = packs.values[0, : run["told"], 0]
+    views["elite_values"] = packs.values[0, elites, 0]
     return views

@@ -25,7 +25,7 @@ from simtune_optimizer.engine.simd import (
     strip_of,
     where,
 )
-from simtune_optimizer.engine.state import CSA, TPA, Floats, Record, Records
+from simtune_optimizer.engine.state import CSA, PROBES, TPA, Floats, Record, Records
 
 _LARGEST_LOG_CHANGE = 1.0  # of the step size in one generation, as in pycma
 
@@ -48,10 +48,11 @@ def move_mean(
     points: Floats,
     shares: Floats,
     rows: NDArray[np.int64],
+    n: int,
 ) -> None:
     """Eq. 42, on the repaired points."""
     learning = gather(runs.learning)
-    for i in range(0, len(mean), STRIP):
+    for i in range(0, n, STRIP):
         old, shift = strip(mean, i), strip_of(0.0)
         for slot in rows:
             shift = fma(load(shares, slot), strip(points, slot, i) - old, shift)
@@ -101,18 +102,33 @@ def update_covariance(
     learning, spare = gather(runs.learning), len(steps) - 1
     rows[-1] = spare
     store(shares, spare, learning * gather(runs.c1))
-    for i in range(0, len(path), STRIP):
+    for i in range(0, n, STRIP):
         store(steps, spare, i, strip(path, i))
     for k in range(len(rows)):
-        for i in range(0, len(path), STRIP):
-            store(weighted, k, i, load(shares, rows[k]) * strip(steps, rows[k], i))
+        slot, share = rows[k], load(shares, rows[k])
+        for i in range(0, n, STRIP):
+            store(weighted, k, i, share * strip(steps, slot, i))
     decay = where(learning, gather(runs.decay), 1.0)
     linalg.add_outer_products(covariance, decay, weighted, steps, rows, n)
 
 
 @step
+def _has_sampled_parent(run: Record, order: Floats, lane: int) -> bool:
+    found = False
+    for rank in range(run.parents):
+        found |= PROBES <= order[rank, lane] < run.population
+    return found
+
+
+@step
 def adapt_step_size(
-    settings: Record, run: Record, path_length: float, values: Floats, keys: Floats, lane: int
+    settings: Record,
+    run: Record,
+    path_length: float,
+    values: Floats,
+    keys: Floats,
+    order: Floats,
+    lane: int,
 ) -> None:
     """CSA (Eq. 44), two-point adaptation or the median success rule."""
     n = settings.dimension
@@ -122,6 +138,10 @@ def adapt_step_size(
         change = 0.0
     elif settings.step_size == TPA:
         onward = values[0, lane] < values[1, lane]
+        if settings.elitist:
+            # The elites' mean lags behind, so the forward probe wins at any step size. Grow only
+            # while the sampled offspring are good enough to become parents.
+            onward &= _has_sampled_parent(run, order, lane)
         signal = settings.tpa_alpha + settings.tpa_beta if onward else -settings.tpa_alpha
         rate = run.csigma if math.isnan(settings.tpa_rate) else settings.tpa_rate
         run.success += rate * (signal - run.success)

@@ -93,15 +93,15 @@ def learn(settings: Record, packs: Packs, scratch: Scratch, p: int, slots: int) 
     runs, shift, rows, n = packs.runs[p], packs.mean_shift[p], scratch.rows, settings.dimension
     count = adaptation.rows_with_a_share(scratch.mean_shares, slots, rows)
     adaptation.move_mean(
-        runs, packs.mean[p], shift, packs.points[p], scratch.mean_shares, rows[:count]
+        runs, packs.mean[p], shift, packs.points[p], scratch.mean_shares, rows[:count], n
     )
 
     whitened = scratch.vectors[0]
-    for i in range(0, len(shift), STRIP):
+    for i in range(0, n, STRIP):
         store(whitened, i, strip(shift, i))
     linalg.whiten(whitened, packs.factor[p], n)
     adaptation.extend_path(runs, packs.sigma_path[p], whitened, gather(runs.csigma), lanes_of(1.0))
-    path_lengths = sqrt(linalg.squared_length(packs.sigma_path[p]))
+    path_lengths = sqrt(linalg.squared_length(packs.sigma_path[p], n))
     for lane in range(LANES):
         if runs[lane].learning:
             adaptation.gate_covariance_path(settings, runs[lane], lane_of(path_lengths, lane))
@@ -119,11 +119,13 @@ def learn(settings: Record, packs: Packs, scratch: Scratch, p: int, slots: int) 
         if not run.learning:
             continue
         length = lane_of(path_lengths, lane)
-        adaptation.adapt_step_size(settings, run, length, packs.values[p], scratch.keys, lane)
+        adaptation.adapt_step_size(
+            settings, run, length, packs.values[p], scratch.keys, scratch.order, lane
+        )
         if settings.elitist:
             selection.keep_elites(
                 run, scratch.order, packs.steps[p], packs.points[p],
-                packs.lengths[p], packs.values[p], lane,
+                packs.lengths[p], packs.values[p], lane, n,
             )  # fmt: skip
         if math.isinf(lifecycle.largest_variance(packs.covariance[p], lane, n)):
             run.repairs += 1

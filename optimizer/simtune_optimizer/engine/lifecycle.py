@@ -31,10 +31,10 @@ def forget_shape(
     run: Record, covariance: Floats, sigma_path: Floats, covariance_path: Floats, lane: int, n: int
 ) -> None:
     """Go on with a round distribution and no history."""
-    for i in range(len(covariance)):
+    for i in range(n):
         sigma_path[i, lane] = covariance_path[i, lane] = 0.0
-        for j in range(len(covariance)):
-            covariance[i, j, lane] = 1.0 if i == j < n else 0.0
+        for j in range(n):
+            covariance[i, j, lane] = 1.0 if i == j else 0.0
     run.updates = run.elites = 0
     run.success = 0.0
 

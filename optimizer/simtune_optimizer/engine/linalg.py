@@ -25,31 +25,30 @@ _SMALLEST_PIVOT = 1e-15  # of the diagonal entry it came from: anything less is 
 
 
 @step
-def squared_length(vector: Floats) -> Vector:
+def squared_length(vector: Floats, n: int) -> Vector:
     """Of a (coordinates, LANES) array."""
     squares = strip_of(0.0)
-    for i in range(0, len(vector), STRIP):
+    for i in range(0, n, STRIP):
         squares = fma(strip(vector, i), strip(vector, i), squares)
     return total(squares)
 
 
 @step
-def scale(vector: Floats, factor: Vector) -> None:
+def scale(vector: Floats, factor: Vector, n: int) -> None:
     """Multiply in place."""
-    for i in range(0, len(vector), STRIP):
+    for i in range(0, n, STRIP):
         store(vector, i, strip(vector, i) * factor)
 
 
 @step
-def project_out(vectors: Floats, row: int, stop: int, inverse_square: Vector) -> None:
+def project_out(vectors: Floats, row: int, stop: int, inverse_square: Vector, n: int) -> None:
     """One pass of modified Gram-Schmidt: make the rows up to `stop` orthogonal to `row`."""
-    width = vectors.shape[1]
     for other in range(row + 1, stop):
         products = strip_of(0.0)
-        for i in range(0, width, STRIP):
+        for i in range(0, n, STRIP):
             products = fma(strip(vectors, row, i), strip(vectors, other, i), products)
         share = -total(products) * inverse_square
-        for i in range(0, width, STRIP):
+        for i in range(0, n, STRIP):
             store(vectors, other, i, fma(share, strip(vectors, row, i), strip(vectors, other, i)))
 
 
@@ -57,7 +56,7 @@ def project_out(vectors: Floats, row: int, stop: int, inverse_square: Vector) ->
 def colour(vectors: Floats, count: int, factor: Floats, n: int) -> None:
     """Replace each row z by z @ factor. Going right to left needs no second array."""
     for row in range(0, count, 2):
-        for j in range(len(factor) - STRIP, -1, -STRIP):
+        for j in range((n - 1) // STRIP * STRIP, -1, -STRIP):
             first = second = strip_of(0.0)
             for k in range(min(j + STRIP, n)):
                 entries = strip(factor, k, j)
@@ -72,7 +71,7 @@ def whiten(vector: Floats, factor: Floats, n: int) -> None:
     """The inverse of `colour`, for one vector: replace y by the z that has z @ factor = y."""
     for i in range(n):
         solved = load(vector, i) / load(factor, i, i)
-        for j in range(i - i % STRIP, len(factor), STRIP):
+        for j in range(i - i % STRIP, n, STRIP):
             store(vector, j, fma(-solved, strip(factor, i, j), strip(vector, j)))
         store(vector, i, solved)
 
@@ -83,7 +82,7 @@ def add_outer_products(
 ) -> None:
     """Upper triangle of matrix = decay * matrix + the sum of outer(left[k], right[rows[k]])."""
     for i in range(0, n, 2):
-        for j in range(i - i % STRIP, len(matrix), STRIP):
+        for j in range(i - i % STRIP, n, STRIP):
             first, second = decay * strip(matrix, i, j), decay * strip(matrix, i + 1, j)
             for k in range(len(rows)):
                 entries = strip(right, rows[k], j)
@@ -99,7 +98,7 @@ def cholesky(matrix: Floats, factor: Floats, n: int) -> Vector:
     definite = lanes_of(1.0)
     for i in range(0, n, 2):
         start = i - i % STRIP
-        for j in range(start, len(matrix), STRIP):
+        for j in range(start, n, STRIP):
             first, second = strip(matrix, i, j), strip(matrix, i + 1, j)
             for k in range(i):
                 entries = strip(factor, k, j)
@@ -113,7 +112,7 @@ def cholesky(matrix: Floats, factor: Floats, n: int) -> Vector:
             sound = pivot > maximum(_SMALLEST_PIVOT * load(matrix, row, row), TINY)
             definite *= sound
             inverse = 1.0 / sqrt(where(sound, pivot, 1.0))
-            for j in range(start, len(matrix), STRIP):
+            for j in range(start, n, STRIP):
                 rest = fma(-above, strip(factor, i, j), strip(factor, row, j))
                 store(factor, row, j, rest * inverse)
             for j in range(start, row):

@@ -24,7 +24,7 @@ from simtune_optimizer.engine.simd import (
     strip,
     where,
 )
-from simtune_optimizer.engine.state import REFLECT, TPA, Floats, Record, Records
+from simtune_optimizer.engine.state import PROBES, REFLECT, TPA, Floats, Record, Records
 
 _LOOP_WIDTH = 32  # whole turns of the vectorised loops are faster than their scalar remainders
 
@@ -32,7 +32,7 @@ _LOOP_WIDTH = 32  # whole turns of the vectorised loops are faster than their sc
 @step
 def first_sampled_slot(settings: Record) -> int:
     """TPA's two probes come before the sampled offspring."""
-    return 2 if settings.step_size == TPA else 0
+    return PROBES if settings.step_size == TPA else 0
 
 
 @step
@@ -64,7 +64,7 @@ def interleave(normals: NDArray[np.float32], vectors: Floats, count: int, n: int
     for row in range(count):
         for i in range(n):
             store(vectors, row, i, gather(normals[:, np.uint64(row * n + i)]))
-        for i in range(n, vectors.shape[1]):
+        for i in range(n, n + -n % STRIP):
             store(vectors, row, i, lanes_of(0.0))
 
 
@@ -72,7 +72,7 @@ def interleave(normals: NDArray[np.float32], vectors: Floats, count: int, n: int
 def measure(settings: Record, runs: Records, vectors: Floats, lengths: Floats, count: int) -> None:
     """Note the squared length each z is to have: its own, unless threshold convergence acts."""
     for row in range(count):
-        store(lengths, row, linalg.squared_length(vectors[row]))
+        store(lengths, row, linalg.squared_length(vectors[row], settings.dimension))
     if not settings.threshold:
         return
     for lane in range(LANES):
@@ -93,12 +93,12 @@ def shape(settings: Record, vectors: Floats, lengths: Floats, count: int) -> Non
     block_end = 0
     for row in range(count):
         wanted = load(lengths, row)
-        present = maximum(linalg.squared_length(vectors[row]), linalg.TINY)
+        present = maximum(linalg.squared_length(vectors[row], settings.dimension), linalg.TINY)
         if settings.orthogonal:
             if row == block_end:
                 block_end = min(row + settings.dimension, count)
-            linalg.project_out(vectors, row, block_end, 1.0 / present)
-        linalg.scale(vectors[row], sqrt(wanted / present))
+            linalg.project_out(vectors, row, block_end, 1.0 / present, settings.dimension)
+        linalg.scale(vectors[row], sqrt(wanted / present), settings.dimension)
 
 
 @step
@@ -107,11 +107,11 @@ def aim_probe(
 ) -> Vector:
     """TPA's step along the mean's last move. Returns the squared length of its z."""
     stretch = settings.tpa_factor / gather(runs.sigma)
-    for i in range(0, len(probe), STRIP):
+    for i in range(0, settings.dimension, STRIP):
         store(probe, i, stretch * strip(mean_shift, i))
         store(work, i, strip(probe, i))
     linalg.whiten(work, factor, settings.dimension)
-    return linalg.squared_length(work)
+    return linalg.squared_length(work, settings.dimension)
 
 
 @step
@@ -136,7 +136,7 @@ def place(
         wanted = populations > slot
         everywhere = count_set(wanted) == LANES
         store(lengths, slot, where(wanted, load(vector_lengths, row), load(lengths, slot)))
-        for i in range(0, len(mean), STRIP):
+        for i in range(0, settings.dimension, STRIP):
             y = sign * strip(vectors, row, i)
             x = fma(sigma, y, strip(mean, i))
             if reflect:

@@ -114,6 +114,7 @@ def keep_elites(
     lengths: Floats,
     values: Floats,
     lane: int,
+    n: int,
 ) -> None:
     """Copy the offspring that became parents over the elites that no longer are."""
     dropped, fresh = run.parents, run.population
@@ -128,9 +129,7 @@ def keep_elites(
                 dropped += 1
             home, dropped = int(order[dropped, lane]), dropped + 1
         lengths[home, lane], values[home, lane] = lengths[slot, lane], values[slot, lane]
-        for i in range(steps.shape[1]):
-            steps[home, i, lane], points[home, i, lane] = (
-                steps[slot, i, lane],
-                points[slot, i, lane],
-            )
+        for i in range(n):
+            steps[home, i, lane] = steps[slot, i, lane]
+            points[home, i, lane] = points[slot, i, lane]
     run.elites = run.parents

@@ -15,6 +15,7 @@ Floats = NDArray[np.float64]
 Record = Any  # one element of a structured array; compiled code reads its fields as attributes
 Records = Any
 
+PROBES = 2  # TPA's, in the first slots: forward, then backward
 MAX_POPULATION = 4096  # restarts grow no further, which bounds memory
 
 # A setting with named options is stored as the option's position.
@@ -103,11 +104,11 @@ class Packs(NamedTuple):
     best_point: Floats
     covariance: Floats  # only the upper triangle is kept up to date
     factor: Floats  # upper triangular, with covariance = factor.T @ factor
-    weights: Floats  # by rank
     steps: Floats  # by slot: y, before the step size and the bounds
     points: Floats  # by slot: x, inside the bounds
     lengths: Floats  # by slot: the squared length of z, where y = z @ factor
     values: Floats  # by slot; a failure is +inf
+    weights: Floats  # by rank
 
 
 class Scratch(NamedTuple):
@@ -181,24 +182,27 @@ def allocate(settings: Records, lower: Floats, upper: Floats, seeds: NDArray[np.
     if chosen["restart"] != NO_RESTART:
         largest = max(largest, MAX_POPULATION)
     slots = largest * (2 if chosen["elitist"] else 1) + 2  # kernels work on pairs of rows
-    count, padded = -(-seeds.size // LANES), -(-n // STRIP) * STRIP
+    count = -(-seeds.size // LANES)
+    # An odd number of strips spreads a column of a matrix over all the sets of the cache.
+    padded = (-(-n // STRIP) | 1) * STRIP
 
     runs = np.zeros(count * LANES, RUN)
     runs["seed"][: seeds.size] = seeds
     runs["in_use"][: seeds.size] = True
-    packs = Packs(
-        runs.reshape(count, LANES),
-        *aligned_zeros(5, count, padded),
-        *aligned_zeros(2, count, padded, padded),
-        aligned_zeros(count, slots),
-        *aligned_zeros(2, count, slots, padded),
-        *aligned_zeros(2, count, slots),
-    )
+    vectors = aligned_zeros(5, count, padded)  # mean to best_point
+    matrices = aligned_zeros(2, count, padded, padded)  # covariance, factor
+    candidates = aligned_zeros(2, count, slots, padded)  # steps, points
+    numbers = aligned_zeros(3, count, slots)  # lengths, values, weights
+    packs = Packs._make([runs.reshape(count, LANES), *vectors, *matrices, *candidates, *numbers])
+    keys, order, mean_shares, covariance_shares = aligned_zeros(4, slots)
     scratch = Scratch(
         np.zeros(slots * padded // 2 + 32, np.uint64),
         np.zeros((LANES, slots * padded + 64), np.float32),
         aligned_zeros(slots, padded),
-        *aligned_zeros(4, slots),
+        keys,
+        order,
+        mean_shares,
+        covariance_shares,
         np.zeros(slots, np.int64),
     )
     sequence = quasi_random_table(_OPTIONS["sampler"][chosen["sampler"]], n)
