@@ -8,6 +8,7 @@ chains side by side. Elements never mix: each gets the bits it would get alone.
 import math
 import operator
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, Protocol, TypeAlias
 
 from llvmlite import ir
@@ -175,12 +176,14 @@ def _polynomial(_context: Any, x: Any, coefficients: Any) -> Any:
         power = values[0]
         numbers = cgutils.unpack_tuple(builder, values[1])
         terms = [context.cast(builder, number, types.float64, x) for number in numbers]
-        if x == _FLOATS:  # Horner's scheme: the fewest operations.
-            total = terms.pop()
-            while terms:
-                total = _call(builder, "fma", total, power, terms.pop())
-            return total
-        while len(terms) > 1:  # Estrin's scheme: a lone number needs short chains instead.
+        if x == _FLOATS:  # Horner's scheme on the odd and the even powers needs few registers.
+            square = builder.fmul(power, power)
+            odd, even = (
+                reduce(lambda total, term: _call(builder, "fma", total, square, term), half[::-1])
+                for half in (terms[1::2], terms[::2])
+            )
+            return _call(builder, "fma", odd, power, even)
+        while len(terms) > 1:  # Estrin's scheme gives a lone number the shortest chains.
             pairs = [terms[i : i + 2] for i in range(0, len(terms), 2)]
             terms = [_call(builder, "fma", p[1], power, p[0]) if p[1:] else p[0] for p in pairs]
             power = builder.fmul(power, power)
