@@ -24,8 +24,10 @@ if TYPE_CHECKING:
     from simtune.landscapes.job import landscape as landscape
     from simtune.presets import preset as preset
     from simtune.reporting.report import report as report
+    from simtune.reproduce.thesis import reproduce_thesis as reproduce_thesis
     from simtune.study.reading import read_study as read_study
     from simtune.study.study import Study as Study
+    from simtune.tuning.job import tune as tune
     from simtune_optimizer.cmaes import CMAES as CMAES
     from simtune_optimizer.config import CMAConfig as CMAConfig
     from simtune_optimizer.landscape.features import landscape_features as landscape_features
@@ -49,10 +51,12 @@ _MODULES = {
     "preset": "simtune.presets",
     "read_study": "simtune.study.reading",
     "report": "simtune.reporting.report",
+    "reproduce_thesis": "simtune.reproduce.thesis",
     "resume": "simtune.jobs.reopen",
     "run": "simtune.jobs.run",
     "status": "simtune.jobs.status",
     "utility": "simtune.benchmarking.table",
+    "tune": "simtune.tuning.job",
 }
 __all__ = list(_MODULES)
 

@@ -20,6 +20,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"max_content_width": 100},
 )
+reproduce = typer.Typer(
+    help="Repeat a publication's experiments, beside its printed figures.", no_args_is_help=True
+)
+app.add_typer(reproduce, name="reproduce")
 
 WATCH_SECONDS = 2
 
@@ -33,6 +37,7 @@ Assignments = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override a setting, like pool.workers=2."),
 ]
+Quick = Annotated[bool, typer.Option("--quick", help="A small version, to try it out.")]
 AcceptChange = Annotated[
     bool,
     typer.Option("--accept-model-change", help="Resume although the model's files have changed."),
@@ -85,6 +90,31 @@ def landscape(
     """Sample the problem, and rank the BBOB functions by how much they resemble it."""
     job = _read(study, out, set_, "landscape")
     print(simtune.landscape(*job, accept_model_change=accept).summary())
+
+
+@app.command()
+def tune(study: StudyFile, out: Out = None, set_: Assignments = None) -> None:
+    """Tune CMA-ES on reference functions, and write a preset for each budget."""
+    job = _read(study, out, set_, "tune")
+    print(simtune.tune(*job).summary())
+
+
+@reproduce.command()
+def thesis(
+    quick: Quick = False,
+    dimension: Annotated[
+        list[int] | None,
+        typer.Option(metavar="N", help="Repeat it for several. Default: 2, 3 and 5."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The results folder. Default: runs/thesis.")
+    ] = None,
+    set_: Assignments = None,
+) -> None:
+    """Lubben (2017): common variants, GA, MIES and two stages on the 24 BBOB functions."""
+    overrides = _overrides(set_)
+    result = simtune.reproduce_thesis(out, quick=quick, dimensions=dimension, overrides=overrides)
+    print(result.summary())
 
 
 @app.command()

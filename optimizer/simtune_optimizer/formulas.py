@@ -51,3 +51,18 @@ def selection_mass(scheme: int, start: int, stop: int, parents: int, contestants
 def textbook_c1(dimension: int, mueff: float) -> float:
     """The rank-one learning rate."""
     return 2 / ((dimension + 1.3) * (dimension + 1.3) + mueff)
+
+
+def textbook_cc(dimension: int, mueff: float) -> float:
+    """The learning rate of the covariance path."""
+    return (4 + mueff / dimension) / (dimension + 4 + 2 * mueff / dimension)
+
+
+def textbook_csigma(dimension: int, mueff: float, cumulative: bool) -> float:
+    """The learning rate of CSA's path, or else of TPA's or MSR's signal."""
+    return (mueff + 2) / (dimension + mueff + 5) if cumulative else 0.3
+
+
+def textbook_damping(dimension: int, mueff: float, csigma: float) -> float:
+    """The damping of the step size under CSA."""
+    return 1 + csigma + 2 * (math.sqrt(max((mueff - 1) / (dimension + 1), 1.0)) - 1)

@@ -53,6 +53,19 @@ TABLES = (
         PRIMARY KEY (run, iteration)
     )""",
     "CREATE TABLE arrays (run INTEGER, name TEXT, npy BLOB NOT NULL, PRIMARY KEY (run, name))",
+    # A tuning's CMA-ES runs, under a digest of what was asked for, and its trials.
+    "CREATE TABLE batches (task TEXT PRIMARY KEY, result BLOB NOT NULL)",
+    """CREATE TABLE trials (
+        trial INTEGER NOT NULL,
+        generation INTEGER NOT NULL,
+        iterations INTEGER NOT NULL,
+        runs INTEGER NOT NULL,
+        utility REAL,
+        ert REAL,
+        fce REAL,
+        config TEXT NOT NULL,
+        PRIMARY KEY (trial, iterations)
+    )""",
 )
 
 

@@ -1,0 +1,1 @@
+"""`simtune reproduce`: the publications' experiments, beside their printed figures."""

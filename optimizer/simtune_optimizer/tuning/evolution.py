@@ -1,0 +1,114 @@
+"""The (1,12) strategies of Lubben (2017), and the common variants that they are measured by."""
+
+import itertools
+from collections.abc import Callable, Hashable, Sequence
+from typing import TypeVar
+
+import numpy as np
+from numpy.random import Generator
+
+from simtune_optimizer.config import CMAConfig
+from simtune_optimizer.tuning.mutation import Individual, founder, mutate_ga, mutate_mies
+from simtune_optimizer.tuning.plan import Plan, Record, Trial
+from simtune_optimizer.tuning.racing import knock_out
+from simtune_optimizer.tuning.runs import Search
+from simtune_optimizer.tuning.spaces import ThesisSpace
+from simtune_optimizer.tuning.variables import Choice, Values, Variable
+
+OFFSPRING = 12
+REDRAWS = 1000  # before a repeat is let through; only a nearly exhausted space needs that many
+
+COMMON_VARIANTS = {
+    "00000000000": "plain",
+    "10000000000": "active",
+    "01000000000": "elitist",
+    "00100001000": "mirrored pairwise",
+    "00000000001": "IPOP",
+    "10000000001": "active IPOP",
+    "11000000001": "elitist active IPOP",
+    "00000000002": "BIPOP",
+    "10000000002": "active BIPOP",
+    "11000000002": "elitist active BIPOP",
+}
+
+Candidate = TypeVar("Candidate", bound=Hashable)
+Mutation = Callable[[Individual, Sequence[Variable], Generator], Individual]
+
+
+def evolve(
+    parent: Individual,
+    mutate: Callable[[Individual], Individual],
+    express: Callable[[Values], Candidate],
+    select: Callable[[list[Candidate]], Search[Candidate]],
+    trials: int,
+) -> Search[dict[Candidate, Individual]]:
+    """Each generation's best child replaces its parent. Returns all that were tried."""
+    tried: dict[Candidate, Individual] = {}
+    for done in range(0, trials, OFFSPRING):
+        children = []
+        for _ in range(min(OFFSPRING, trials - done)):
+            for _ in range(REDRAWS):
+                child = mutate(parent)
+                candidate = express(child.values)
+                if candidate not in tried:
+                    break
+            tried[candidate] = child
+            children.append(candidate)
+        parent = tried[(yield from select(children))]
+    return tried
+
+
+class BudgetSearch:
+    """Looks for the best configuration at one budget."""
+
+    def __init__(self, plan: Plan, record: Record, budget: int) -> None:
+        self.plan, self.record, self.budget = plan, record, budget
+        self.space = ThesisSpace(plan, budget)
+        self.rng: Generator = np.random.default_rng([plan.seed, budget])
+        self.generations = itertools.count()
+        self.winners: list[Trial] = []  # of each generation
+
+    def run(self) -> Search[None]:
+        plan, space = self.plan, self.space
+        if plan.method == "common":
+            variants = [space.textbook.with_structure(digits) for digits in COMMON_VARIANTS]
+            yield from self._select(variants, racing=False)
+            return
+        choices = [v for v in space.variables if isinstance(v, Choice)]
+        start = dict(space.start)
+        start |= {c.name: c.options[self.rng.integers(len(c.options))] for c in choices}
+        if plan.method == "two-stage":
+            tried = yield from self._evolve(start, mutate_ga, choices, (plan.trials + 1) // 2)
+            best = min(self.winners, key=lambda trial: plan.ranking.key(trial.scores))
+            numbers = [v for v in space.variables if v not in choices]
+            yield from self._evolve(
+                tried[best.config].values, mutate_mies, numbers, plan.trials // 2
+            )
+        else:
+            mutate = mutate_ga if plan.method == "ga" else mutate_mies
+            yield from self._evolve(start, mutate, space.variables, plan.trials)
+
+    def _evolve(
+        self, start: Values, mutate: Mutation, variables: Sequence[Variable], trials: int
+    ) -> Search[dict[CMAConfig, Individual]]:
+        return evolve(
+            founder(variables, start),
+            lambda parent: mutate(parent, variables, self.rng),
+            self.space.config,
+            lambda configs: self._select(configs, self.plan.racing),
+            trials,
+        )
+
+    def _select(self, configs: list[CMAConfig], racing: bool) -> Search[CMAConfig]:
+        plan, generation = self.plan, next(self.generations)
+        finishes = yield from knock_out(configs, self.budget, plan.search, plan.ranking, racing)
+        trials = {}
+        for config in configs:
+            runs, scores = len(finishes[config].runs), finishes[config].scores
+            trials[config] = Trial(
+                self.record.next_number(), generation, config, self.budget, runs, scores
+            )
+        self.record.trials += trials.values()
+        winner = next(iter(finishes))
+        self.winners.append(trials[winner])
+        return winner

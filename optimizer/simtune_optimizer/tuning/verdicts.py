@@ -1,0 +1,58 @@
+"""Compares two configurations on the same runs, with intervals."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from simtune_optimizer.comparison import RISK, Verdict
+from simtune_optimizer.config import CMAConfig
+from simtune_optimizer.tuning.ranking import Ranking, Scores
+from simtune_optimizer.tuning.runs import Runs
+
+RESAMPLES = 2000
+
+
+@dataclass(frozen=True)
+class Interval:
+    value: Scores
+    low: Scores
+    high: Scores
+
+
+@dataclass(frozen=True)
+class Comparison:
+    own: Interval
+    rival: Interval
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class Point:
+    """A budget's winner, and how it compares with the default on instances that neither has met."""
+
+    budget: int
+    config: CMAConfig
+    against_default: Comparison
+    dominated: bool  # a smaller budget's winner is at least as good
+
+
+def compare(own: Runs, rival: Runs, ranking: Ranking) -> Comparison:
+    """A paired bootstrap over the instances of one sample, with 95% percentile intervals."""
+    picks = np.random.default_rng(0).integers(own.instances, size=(RESAMPLES, own.instances))
+    ours, theirs = ranking.resampled(own, picks), ranking.resampled(rival, picks)
+    pairs = list(zip(map(ranking.key, ours), map(ranking.key, theirs), strict=True))
+    enough = RESAMPLES * (1 - RISK / 2)
+    verdict: Verdict = "no measurable difference"
+    if sum(a < b for a, b in pairs) >= enough:
+        verdict = "better"
+    elif sum(a > b for a, b in pairs) >= enough:
+        verdict = "worse"
+    return Comparison(
+        _interval(ranking.scores(own), ours), _interval(ranking.scores(rival), theirs), verdict
+    )
+
+
+def _interval(value: Scores, resamples: list[Scores]) -> Interval:
+    # "nearest", because an ERT may be infinite, and no interpolation reaches that.
+    low, high = np.quantile(resamples, [RISK / 2, 1 - RISK / 2], axis=0, method="nearest").tolist()
+    return Interval(value, Scores(*low), Scores(*high))
