@@ -191,7 +191,7 @@ def _arrays(engine: Engine) -> dict[str, Floats]:
     for prefix, slots in (("offspring", offspring), ("elite", elites)):
         views[f"{prefix}_points"] = packs.points[0, slots, :n, 0]
         views[f"{prefix}_steps"] = packs.steps[0, slots, :n, 0]
-        views[f"{prefix}_squared_lengths"] = packs.lengths[0, slots, 0]
+    views["offspring_squared_lengths"] = packs.lengths[0, offspring, 0]
     views["offspring_values"] = packs.values[0, : run["told"], 0]
     views["elite_values"] = packs.values[0, elites, 0]
     return views

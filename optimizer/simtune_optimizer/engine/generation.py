@@ -6,13 +6,11 @@ from simtune_optimizer.engine import adaptation, lifecycle, linalg, sampling, se
 from simtune_optimizer.engine.jit import step
 from simtune_optimizer.engine.simd import (
     LANES,
-    STRIP,
     gather,
     lane_of,
     lanes_of,
     sqrt,
     store,
-    strip,
 )
 from simtune_optimizer.engine.state import NO_RESTART, TPA, Engine, Packs, Record, Scratch
 
@@ -73,6 +71,11 @@ def select(settings: Record, packs: Packs, scratch: Scratch, p: int) -> int:
             selection.enter(settings, runs[lane], packs.values[p], keys, order, lane)
             ranked = max(ranked, runs[lane].ranked)
     linalg.sort_pairs(keys, order, ranked)
+    if settings.elitist and settings.active:
+        work, n = scratch.vectors[0], settings.dimension
+        selection.measure_elites(
+            runs, packs.steps[p], packs.factor[p], packs.lengths[p], work, slots, n
+        )
     for lane in range(LANES):
         run = runs[lane]
         run.learning = run.complete and run.lowest < run.highest  # all equal: nothing to learn
@@ -97,9 +100,7 @@ def learn(settings: Record, packs: Packs, scratch: Scratch, p: int, slots: int) 
     )
 
     whitened = scratch.vectors[0]
-    for i in range(0, n, STRIP):
-        store(whitened, i, strip(shift, i))
-    linalg.whiten(whitened, packs.factor[p], n)
+    linalg.whiten(shift, packs.factor[p], whitened, n)
     adaptation.extend_path(runs, packs.sigma_path[p], whitened, gather(runs.csigma), lanes_of(1.0))
     path_lengths = sqrt(linalg.squared_length(packs.sigma_path[p], n))
     for lane in range(LANES):
@@ -124,9 +125,8 @@ def learn(settings: Record, packs: Packs, scratch: Scratch, p: int, slots: int) 
         )
         if settings.elitist:
             selection.keep_elites(
-                run, scratch.order, packs.steps[p], packs.points[p],
-                packs.lengths[p], packs.values[p], lane, n,
-            )  # fmt: skip
+                run, scratch.order, packs.steps[p], packs.points[p], packs.values[p], lane, n
+            )
         if math.isinf(lifecycle.largest_variance(packs.covariance[p], lane, n)):
             run.repairs += 1
             run.sigma = lifecycle.spread_before(run, packs.factor[p], lane, n)

@@ -94,14 +94,14 @@ def spread_before(run: Record, factor: Floats, lane: int, n: int) -> float:
 @step
 def factorise(runs: Records, covariance: Floats, factor: Floats, n: int) -> None:
     """Factorise, adding as little to the diagonal of a degenerate covariance as that takes."""
-    for attempt in range(100):  # 100^attempt passes any finite entry long before this
+    for attempt in range(100):  # from the 14th on, the addition outweighs the variances
         definite = linalg.cholesky(covariance, factor, n)
         if count_set(definite) == LANES:
             return
         for lane in range(LANES):
             if not lane_of(definite, lane):
                 runs[lane].repairs += attempt == 0
-                extra = 1e-13 * math.pow(100.0, float(attempt))
+                extra = 1e-13 * math.pow(10.0, float(attempt))
                 extra *= largest_variance(covariance, lane, n)
                 for i in range(n):
                     covariance[i, i, lane] += extra

@@ -67,13 +67,15 @@ def colour(vectors: Floats, count: int, factor: Floats, n: int) -> None:
 
 
 @step
-def whiten(vector: Floats, factor: Floats, n: int) -> None:
-    """The inverse of `colour`, for one vector: replace y by the z that has z @ factor = y."""
+def whiten(y: Floats, factor: Floats, z: Floats, n: int) -> None:
+    """The inverse of `colour`, for one vector: write the z that has z @ factor = y."""
+    for i in range(0, n, STRIP):
+        store(z, i, strip(y, i))
     for i in range(n):
-        solved = load(vector, i) / load(factor, i, i)
+        solved = load(z, i) / load(factor, i, i)
         for j in range(i - i % STRIP, n, STRIP):
-            store(vector, j, fma(-solved, strip(factor, i, j), strip(vector, j)))
-        store(vector, i, solved)
+            store(z, j, fma(-solved, strip(factor, i, j), strip(z, j)))
+        store(z, i, solved)
 
 
 @step

@@ -109,8 +109,7 @@ def aim_probe(
     stretch = settings.tpa_factor / gather(runs.sigma)
     for i in range(0, settings.dimension, STRIP):
         store(probe, i, stretch * strip(mean_shift, i))
-        store(work, i, strip(probe, i))
-    linalg.whiten(work, factor, settings.dimension)
+    linalg.whiten(probe, factor, work, settings.dimension)
     return linalg.squared_length(work, settings.dimension)
 
 

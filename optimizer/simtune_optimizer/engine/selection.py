@@ -3,10 +3,11 @@
 import math
 
 from simtune_optimizer import formulas
+from simtune_optimizer.engine import linalg
 from simtune_optimizer.engine.jit import step
-from simtune_optimizer.engine.linalg import TINY
 from simtune_optimizer.engine.sampling import first_sampled_slot
-from simtune_optimizer.engine.state import CSA, Floats, Record
+from simtune_optimizer.engine.simd import count_set, gather, load, store, where
+from simtune_optimizer.engine.state import CSA, Floats, Record, Records
 
 
 @step
@@ -46,7 +47,7 @@ def derive_weights(settings: Record, run: Record, weights: Floats, lane: int) ->
     tail_mass = formulas.selection_mass(settings.weights, parents, count, parents, count)
     # modcma, which the paper ran, divides c1 by mu here; the tutorial divides by cmu.
     alpha = min(1 + run.c1 / parents, 1 + 2 * tail_mass / (run.mueff + 2))
-    alpha = min(alpha, (1 - run.c1 - run.cmu) / max(settings.dimension * run.cmu, TINY))
+    alpha = min(alpha, (1 - run.c1 - run.cmu) / max(settings.dimension * run.cmu, linalg.TINY))
     for rank in range(count):
         weights[rank, lane] *= 1 / head if rank < parents else alpha / tail
 
@@ -78,6 +79,18 @@ def enter(
 
 
 @step
+def measure_elites(
+    runs: Records, steps: Floats, factor: Floats, lengths: Floats, work: Floats, slots: int, n: int
+) -> None:
+    """The length of each elite's z under today's covariance, which the active update needs."""
+    for slot in range(slots):
+        elite = gather(runs.complete) * (gather(runs.population) < slot + 1)
+        if count_set(elite):
+            linalg.whiten(steps[slot], factor, work, n)
+            store(lengths, slot, where(elite, linalg.squared_length(work, n), load(lengths, slot)))
+
+
+@step
 def share_out(
     settings: Record,
     run: Record,
@@ -96,7 +109,7 @@ def share_out(
             mean_shares[slot, lane] = weight
         if active and weight < 0:  # tutorial, Eq. 46: keeps the covariance positive definite
             length = lengths[slot, lane]
-            weight *= settings.dimension / length if length > TINY else 0.0
+            weight *= settings.dimension / length if length > linalg.TINY else 0.0
         covariance_shares[slot, lane] = run.cmu * weight
     # A step and its mirror image have the same outer product, so one of them can carry both shares.
     paired = run.population if settings.mirrored else first_sampled_slot(settings)
@@ -111,7 +124,6 @@ def keep_elites(
     order: Floats,
     steps: Floats,
     points: Floats,
-    lengths: Floats,
     values: Floats,
     lane: int,
     n: int,
@@ -128,7 +140,7 @@ def keep_elites(
             while order[dropped, lane] < run.population:
                 dropped += 1
             home, dropped = int(order[dropped, lane]), dropped + 1
-        lengths[home, lane], values[home, lane] = lengths[slot, lane], values[slot, lane]
+        values[home, lane] = values[slot, lane]
         for i in range(n):
             steps[home, i, lane] = steps[slot, i, lane]
             points[home, i, lane] = points[slot, i, lane]
