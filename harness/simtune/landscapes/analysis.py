@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from simtune.errors import JobError
+from simtune.errors import JobError, StudyError
 from simtune.jobs.job import Job
 from simtune.jobs.monitor import Monitor
 from simtune.jobs.pace import Pace
@@ -57,7 +57,8 @@ def _sample(study: Study, evaluations: Sequence[Evaluation]) -> tuple[Array, Arr
     try:
         return usable_sample(HALF_WIDTH * (2 * shares - 1), y)
     except ValueError as error:
-        raise JobError(f"The sample describes no landscape: {error}.") from error
+        fault = StudyError if study.landscape.table else JobError
+        raise fault(f"The sample describes no landscape: {error}.") from error
 
 
 class _Extractor:

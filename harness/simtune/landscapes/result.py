@@ -106,11 +106,11 @@ class LandscapeResult(SimulatedResult):
             return f"{sampled}. The ranking comes once the job has finished."
         nearest, resamples = self.ranking[0], len(self.analysis["resampled_places"])
         against = f" (baseline {self.baseline.objective:.6g})" if self.baseline else ""
-        stability = f"  in the top three on {resamples} half-samples" if resamples else ""
+        stability = f"  in the top three on {counted(resamples, 'half-sample')}"
         lines = [
             f"The nearest function is {nearest.name}, at {nearest.distance:.3g}; "
             f"its own instances lie {nearest.spread:.3g} apart.",
-            f"  function  distance{stability}",
+            "  function  distance" + (stability if resamples else ""),
             *(
                 f"  {match.name:<8}  {match.distance:8.3g}"
                 + (f"  {match.share_within(3):4.0%}" if resamples else "")

@@ -202,3 +202,8 @@ def test_a_faulty_table_is_explained(table, cause):
     with pytest.raises(simtune.StudyError, match=cause):
         landscape(table_study(table))
     assert not Path("out").exists()
+
+
+def test_a_table_with_too_few_rows_is_the_studys_fault():
+    with pytest.raises(simtune.StudyError, match="16 distinct points must have a value, but 1 do"):
+        landscape(table_study("a,b,objective\n0,0,1\n"))
