@@ -12,6 +12,7 @@ from scipy.stats import qmc
 
 import simtune
 from simtune.landscapes.references import values_at
+from simtune.pool.pool import GATHER_SECONDS
 from tests.harness.studies import BOWL, STUDY, calls, command, write_study
 
 SMALL = STUDY + "\n[landscape]\nsamples = 32\nresamples = 0\n"
@@ -142,25 +143,23 @@ def test_a_round_of_failures_stops_the_job_and_a_resume_repeats_it():
 
 
 def test_ctrl_c_loses_and_repeats_nothing():
-    press = "if len(open('calls.txt').readlines()) == 9: signal.raise_signal(signal.SIGINT)\n"
+    press = (
+        "if len(open('calls.txt').readlines()) == 9:\n"
+        f"    signal.raise_signal(signal.SIGINT); time.sleep({2 * GATHER_SECONDS})\n"
+    )
     with pytest.raises(KeyboardInterrupt):
         landscape(write_study(press + BOWL, study=SMALL))
     status = simtune.status("out")
-    assert (status.state, status.unit, status.done, status.total) == (
-        "interrupted",
-        "sample",
-        8,
-        32,
-    )
+    assert (status.state, status.unit, status.done) == ("interrupted", "sample", 8)
     assert len(simtune.resume("out", progress=False).samples) == 32
     assert len(calls()) == 33
 
 
 def test_parameters_that_reach_nothing_stop_the_job_early():
-    study = write_study("return 4.0", study=SMALL)
+    study = write_study(f"time.sleep({GATHER_SECONDS / 4}); return 4.0", study=SMALL)
     with pytest.raises(simtune.JobError, match=r"returned the same value, 4\.0"):
         landscape(study)
-    assert len(calls()) <= 22
+    assert len(calls()) <= 26  # the baseline, a round, and what shared a commit with its end
     with pytest.raises(simtune.JobError, match="describes no landscape: every sample has the same"):
         landscape(study, optimizer__keep_going=True)
 
