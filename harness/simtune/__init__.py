@@ -24,9 +24,11 @@ if TYPE_CHECKING:
     from simtune.landscapes.job import landscape as landscape
     from simtune.presets import preset as preset
     from simtune.reporting.report import report as report
+    from simtune.reproduce.paper import reproduce_paper as reproduce_paper
     from simtune.reproduce.thesis import reproduce_thesis as reproduce_thesis
     from simtune.study.reading import read_study as read_study
     from simtune.study.study import Study as Study
+    from simtune.transfers.job import transfer as transfer
     from simtune.tuning.job import tune as tune
     from simtune_optimizer.cmaes import CMAES as CMAES
     from simtune_optimizer.config import CMAConfig as CMAConfig
@@ -51,11 +53,13 @@ _MODULES = {
     "preset": "simtune.presets",
     "read_study": "simtune.study.reading",
     "report": "simtune.reporting.report",
+    "reproduce_paper": "simtune.reproduce.paper",
     "reproduce_thesis": "simtune.reproduce.thesis",
     "resume": "simtune.jobs.reopen",
     "run": "simtune.jobs.run",
     "status": "simtune.jobs.status",
     "utility": "simtune.benchmarking.table",
+    "transfer": "simtune.transfers.job",
     "tune": "simtune.tuning.job",
 }
 __all__ = list(_MODULES)

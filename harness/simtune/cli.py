@@ -99,6 +99,27 @@ def tune(study: StudyFile, out: Out = None, set_: Assignments = None) -> None:
     print(simtune.tune(*job).summary())
 
 
+@app.command()
+def transfer(
+    study: StudyFile, out: Out = None, set_: Assignments = None, accept: AcceptChange = False
+) -> None:
+    """Find look-alike functions, tune on them, and compare the tuned sets on the simulator."""
+    job = _read(study, out, set_, "transfer")
+    print(simtune.transfer(*job, accept_model_change=accept).summary())
+
+
+@reproduce.command()
+def paper(
+    quick: Quick = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The results folder. Default: runs/paper.")
+    ] = None,
+    set_: Assignments = None,
+) -> None:
+    """Thomaser et al. (2023): its figures and claims, on our braking model."""
+    print(simtune.reproduce_paper(out, quick=quick, overrides=_overrides(set_)).summary())
+
+
 @reproduce.command()
 def thesis(
     quick: Quick = False,

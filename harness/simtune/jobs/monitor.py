@@ -50,7 +50,7 @@ class Monitor(logging.Handler):
         self.published_at = self.printed_at = -LINE_SECONDS
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._print(record.getMessage())
+        self.say(record.getMessage())
 
     def show(self, unit: str, done: int, total: int, note: str, seconds_left: float | None) -> None:
         self.ends_at = None if seconds_left is None else time.time() + seconds_left
@@ -61,7 +61,7 @@ class Monitor(logging.Handler):
             done == total or time.monotonic() > self.printed_at + LINE_SECONDS
         ):
             self.printed_at = time.monotonic()
-            self._print(f"{unit} {done}/{total}: {note}")
+            self.say(f"{unit} {done}/{total}: {note}")
 
     def drain(self, pool: Pool) -> Iterator[list[Attempt]]:
         """Yield the attempts that have ended, maybe none, until no task is pending."""
@@ -106,7 +106,7 @@ class Monitor(logging.Handler):
             draft.write_text(json.dumps({"ends_at": self.ends_at, "seats": seats}), "ascii")
             draft.replace(self.file)
 
-    def _print(self, text: str) -> None:
+    def say(self, text: str) -> None:
         with contextlib.suppress(OSError):  # the terminal may be gone
             self.console.print(text, soft_wrap=True)
 

@@ -12,9 +12,11 @@ from simtune.study.reading import Overrides
 # The module that holds each job's `KIND`. It is imported only when a folder calls for it.
 JOB_MODULES = {
     "landscape": "simtune.landscapes.job",
+    "reproduce paper": "simtune.reproduce.paper",
     "reproduce thesis": "simtune.reproduce.thesis",
     "run": "simtune.jobs.run",
     "tune": "simtune.tuning.job",
+    "transfer": "simtune.transfers.job",
 }
 
 

@@ -3,14 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from simtune_optimizer.cmaes import CMAES
-
 from simtune.jobs import alarms
 from simtune.jobs.job import Job
 from simtune.jobs.monitor import Monitor
 from simtune.jobs.simulating import submit
 from simtune.pool.pool import Pool
 from simtune.store.evaluations import Evaluation, EvaluationLog, Point
+from simtune_optimizer.cmaes import CMAES
 from simtune_optimizer.config import CMAConfig
 
 
@@ -21,12 +20,18 @@ class Search:
         self.job, self.config, self.iterations, self.seed = job, config, iterations, seed
         self.evaluations = EvaluationLog(job.database, run)
         self.run = run
+        self.stop_reason: str | None = None
         self.es = self._new_optimizer()
         if state := job.database.get_arrays(run):
             self.es.restore(state)
         self.iteration = self.evaluations.latest_iteration() or 0  # the one last asked for
         if self._has_failed():  # that stopped the job, so a resume tries it again
             self.evaluations.reopen(self.evaluations.of_iteration(self.iteration))
+
+    @property
+    def progress(self) -> int:
+        """Iterations done, counting all of the budget once the run has ended."""
+        return self.iterations if self.stop_reason else self.es.iteration
 
     def compile(self) -> None:
         """Take a throw-away step, so that the engine compiles while the workers start."""
@@ -45,12 +50,12 @@ class Search:
             self._tell(results)
             # A restart module is the optimiser's own answer to a plateau.
             gives_up = is_flat and self.config.restart == "none"
-            stop_reason = self.es.stop_reason or ("flat" if gives_up else None)
-            self._record(stop_reason)
-            if stop_reason is None:
+            self.stop_reason = self.es.stop_reason or ("flat" if gives_up else None)
+            self._record()
+            if self.stop_reason is None:
                 self._ask()
             self.job.database.put_arrays(self.es.state(), self.run)
-        return [] if stop_reason else self.evaluations.unfinished(self.iteration)
+        return [] if self.stop_reason else self.evaluations.unfinished(self.iteration)
 
     def _has_failed(self) -> bool:
         is_untold = self.es.iteration < self.iteration
@@ -70,11 +75,11 @@ class Search:
         self.iteration += 1
         self.evaluations.add_points(self.iteration, "search", points)
 
-    def _record(self, stop_reason: str | None) -> None:
+    def _record(self) -> None:
         es = self.es
         self.job.database.execute(
             "REPLACE INTO iterations VALUES (?, ?, ?, ?, ?, ?)",
-            [self.run, self.iteration, es.sigma, es.repairs, es.restarts, stop_reason],
+            [self.run, self.iteration, es.sigma, es.repairs, es.restarts, self.stop_reason],
         )
 
     def _new_optimizer(self) -> CMAES:

@@ -44,7 +44,7 @@ def export(job: Job) -> None:
         exports.replace_file(job.folder / "evaluations.csv", exports.csv_text(*table))
         best, baseline = evaluations.best(job.study.objective.sign), evaluations.baseline()
         if best and baseline:
-            exports.write_best(job.folder, best, baseline)
+            exports.write_best(job.folder, job.study, best, baseline)
 
 
 @contextlib.contextmanager

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from simtune.store.database import Database
 from simtune.store.evaluations import EvaluationLog
 
 RECENT_FAILURES = 5
+STAGE = "stage"  # in the store: the subfolder of the job that this one is waiting for
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,11 @@ def status(folder: str | Path) -> Status:
         with contextlib.suppress(OSError):
             activity = json.loads(activity_file(folder).read_bytes())
     with contextlib.closing(Database(folder)) as database, database.transaction():
+        if running and (stage := database.get(STAGE)) and is_running(folder / stage):
+            with contextlib.suppress(StudyError):  # its store may not exist just yet
+                return replace(
+                    status(folder / stage), job=f"{database.get('job')} ({stage})", state="running"
+                )
         study, evaluations = stored_study(database), EvaluationLog(database, run=None)
         state, counts = database.get("state") or "running", evaluations.count_by_status()
         best, baseline = evaluations.best(study.objective.sign), evaluations.baseline()

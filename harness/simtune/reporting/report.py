@@ -15,9 +15,8 @@ def report(folder: str | Path) -> Path:
     with contextlib.closing(Database(Path(folder))) as database:
         snapshot = database.snapshot()
     with contextlib.closing(snapshot), house_style():
-        page: Page = importlib.import_module(f"{__package__}.{snapshot.get('job')}_page").build(
-            snapshot
-        )
+        job = snapshot.get("job").removeprefix("reproduce ")
+        page: Page = importlib.import_module(f"{__package__}.{job}_page").build(snapshot)
         versions = ", ".join(f"{name} {v}" for name, v in snapshot.get("versions")[-1].items())
         try:
             return write_page(page, Path(folder), notice=_notice(snapshot), footer=versions)

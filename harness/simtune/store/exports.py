@@ -4,11 +4,11 @@ import csv
 import io
 import json
 import os
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from simtune.store.evaluations import Evaluation
+from simtune.store.matlab_script import matlab_script
 from simtune.study.study import Study
 
 DERIVED_FILES = (
@@ -17,11 +17,6 @@ DERIVED_FILES = (
 )
 
 FIXED_COLUMNS = ("id", "iteration", "role", "status", "objective", "seconds")
-MATLAB_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,62}")
-MATLAB_KEYWORD = re.compile(
-    "break|case|catch|classdef|continue|else|elseif|end|for|function|global|if|otherwise|parfor"
-    "|persistent|return|spmd|switch|try|while"
-)
 
 
 def replace_file(path: Path, text: str) -> None:
@@ -57,7 +52,7 @@ def evaluation_table(
     return header, rows
 
 
-def write_best(folder: Path, best: Evaluation, baseline: Evaluation) -> None:
+def write_best(folder: Path, study: Study, best: Evaluation, baseline: Evaluation) -> None:
     document = {
         "parameters": best.parameters,
         "objective": best.objective,
@@ -66,19 +61,4 @@ def write_best(folder: Path, best: Evaluation, baseline: Evaluation) -> None:
         "iteration": best.iteration,
     }
     replace_file(folder / "best.json", json.dumps(document, indent=2) + "\n")
-    replace_file(folder / "best.m", matlab_script(best, baseline))
-
-
-def matlab_script(best: Evaluation, baseline: Evaluation) -> str:
-    """A script that assigns the values. A name that MATLAB cannot assign stays in a comment."""
-    lines = [
-        f"% The best calibration that simtune has found: evaluation {best.id}.",
-        f"% Objective {best.objective!r}, against {baseline.objective!r} for the baseline.",
-    ]
-    for name, value in best.parameters.items():
-        parts = name.split(".")
-        if all(MATLAB_NAME.fullmatch(p) and not MATLAB_KEYWORD.fullmatch(p) for p in parts):
-            lines.append(f"{name} = {value!r};")
-        else:
-            lines.append(f"% Not a MATLAB name, so set it by hand: {json.dumps(name)} = {value!r}")
-    return "\n".join(lines) + "\n"
+    replace_file(folder / "best.m", matlab_script(study, best, baseline))

@@ -86,4 +86,6 @@ class BrakingSettings(SimulatorSettings):
 
     @property
     def memory_per_worker(self) -> float:
-        return super().memory_per_worker if self.engine == "python" else self.twin().memory_per_worker
+        return (
+            super().memory_per_worker if self.engine == "python" else self.twin().memory_per_worker
+        )

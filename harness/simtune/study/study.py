@@ -13,6 +13,7 @@ from simtune.study.parameter_table import read_parameter_table
 from simtune.study.parameters import Parameter
 from simtune.study.section import Duration, Section, SimulatorSettings, beside_study, did_you_mean
 from simtune.study.simulator_settings import AnySimulator
+from simtune.study.transfer_settings import TransferSettings
 from simtune.study.tuning_settings import TuningSettings
 from simtune_optimizer.config import CMAConfig
 
@@ -107,6 +108,7 @@ class Study(Section):
     pool: PoolSettings = Field(default_factory=PoolSettings)
     landscape: LandscapeSettings = Field(default_factory=LandscapeSettings)
     tuning: TuningSettings = Field(default_factory=TuningSettings)
+    transfer: TransferSettings = Field(default_factory=TransferSettings)
 
     @field_validator("parameters", mode="before")
     @classmethod

@@ -1,0 +1,123 @@
+"""The report of a tuning: the counterparts of Figure 2 and Table 2 in Thomaser et al. (2023)."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from simtune.jobs.wording import counted
+from simtune.reporting.drawing import BLUE, GREY, PALE, new_figure, to_chart
+from simtune.reporting.page import Page, Part, Table
+from simtune.store.database import Database
+from simtune.tuning.result import SETTINGS, TuneResult, read_tuning
+from simtune_optimizer.config import CMAConfig
+
+SMALLEST_SHOWN = 1e-16  # an error of zero has no place on a log scale
+MOST_PANELS_IN_A_ROW = 3
+
+LABELS = {"utility": "utility (median + sd of Δf)", "fce": "mean Δf", "ert": "ERT"}
+
+
+def build(database: Database) -> Page:
+    result = read_tuning(database)
+    title = f"simtune tune: {result.folder.absolute().name}"
+    if not result.trial_rows:
+        return Page(title, "No trial has been scored yet.")
+    return Page(title, _answer(result), [*tuning_parts([result]), *_scores(result)])
+
+
+def tuning_parts(results: list[TuneResult]) -> list[Part]:
+    """The fronts of these tunings side by side, and one table of their settings."""
+    results = [result for result in results if result.trial_rows]
+    if not results:
+        return []
+    rows = -(-len(results) // MOST_PANELS_IN_A_ROW)
+    columns = -(-len(results) // rows)
+    figure = new_figure(0.4 + 3.0 * rows)
+    for index, result in enumerate(results):
+        _draw_front(figure.add_subplot(rows, columns, index + 1), result)
+    handles, labels = figure.axes[0].get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside upper right", ncols=3)
+    text = (
+        "Lower is better. The lines are scored on fresh seeds and on instances that the search "
+        "never saw, with 95% intervals; the dots are the search's own, flattering scores."
+    )
+    configs = {
+        f"{_reference(result)}, {budget}": config
+        for result in results
+        for budget, config in result.configs.items()
+    }
+    return [
+        Part("Quality against iterations", text, to_chart("front", figure)),
+        *_settings(configs),
+    ]
+
+
+def _reference(result: TuneResult) -> str:
+    return " + ".join(f"f{function}" for function in result.study.tuning.functions or ())
+
+
+def _answer(result: TuneResult) -> str:
+    if not result.front_rows:
+        return f"The search has scored {counted(result.trials.trial.nunique(), 'trial')} so far."
+    better = sum("better" in row["verdict"] for row in result.front_rows)
+    return (
+        f"On unseen instances of {_reference(result)}, the tuned settings beat the default at "
+        f"{better} of {counted(len(result.front_rows), 'budget')}."
+    )
+
+
+def _draw_front(axes: Axes, result: TuneResult) -> None:
+    measure = "utility" if result.study.tuning.ranking == "utility" else "fce"
+    trials, front = result.trials, result.front
+    scores = trials[measure].clip(lower=SMALLEST_SHOWN)
+    axes.plot(trials.iterations, scores, ".", color=PALE, ms=3, label="trials", rasterized=True)
+    axes.set(yscale="log", xlabel="iterations", ylabel=LABELS[measure], title=_reference(result))
+    if front.empty:
+        return
+    for whose, label, colour in [("default_", "default", GREY), ("", "tuned", BLUE)]:
+        value, low, high = (
+            front[f"{whose}{measure}{end}"].clip(lower=SMALLEST_SHOWN)
+            for end in ("", "_low", "_high")
+        )
+        errors = np.abs([value - low, high - value])
+        axes.errorbar(front.iterations, value, errors, fmt="o-", color=colour, ms=4, label=label)
+    top = max(
+        front[f"default_{measure}_high"].max(), front[f"{measure}_high"].max(), SMALLEST_SHOWN
+    )
+    axes.set_ylim(top=max(2 * top, 3 * axes.get_ylim()[0]))  # the worst trials lie far above
+
+
+def _settings(configs: Mapping[str, CMAConfig]) -> list[Part]:
+    if not configs:
+        return []
+    values = {name: [getattr(config, name) for config in configs.values()] for name in SETTINGS}
+    varying = [name for name in SETTINGS if len(set(values[name])) > 1]
+    shared = [
+        f"{name} = {_brief(values[name][0])}"
+        for name in SETTINGS
+        if name not in varying and values[name][0] != getattr(CMAConfig(), name)
+    ]
+    rows = [[key, *(_brief(getattr(c, name)) for name in varying)] for key, c in configs.items()]
+    text = "One row for each reference and budget; a dash stands for the textbook formula. "
+    text += f"All have {', '.join(shared)}." if shared else ""
+    return [Part("The tuned settings", text, table=Table(["set", *varying], rows))]
+
+
+def _brief(value: object) -> object:
+    return float(f"{value:.3g}") if isinstance(value, float) else value
+
+
+def _scores(result: TuneResult) -> list[Part]:
+    measure = result.study.tuning.ranking or "utility"
+
+    def cell(row: Mapping[str, float], name: str) -> str:
+        return f"{row[name]:.3g} ({row[f'{name}_low']:.3g} to {row[f'{name}_high']:.3g})"
+
+    rows = [
+        [row["iterations"], cell(row, measure), cell(row, f"default_{measure}"), row["verdict"]]
+        for row in result.front_rows
+    ]
+    text = f'The {LABELS[measure]}. A study loads a set with preset = "presets/<iterations>.json".'
+    table = Table(["iterations", "tuned", "default", "verdict"], rows)
+    return [Part("Against the default", text, table=table)] if rows else []

@@ -1,0 +1,64 @@
+"""The paper's experiments as they stand in their folder."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from simtune.jobs.reopen import load
+from simtune.reproduce import paper_claims
+from simtune.reproduce.paper_claims import Claim
+from simtune.reproduce.paper_fronts import REFERENCES, Score
+from simtune.store.database import Database
+from simtune.transfers.plan import LANDSCAPE_FOLDER, SPHERE, TUNING_FOLDER
+from simtune.transfers.result import TransferResult
+
+FRONTS = "fronts"  # its key in the store
+TRANSFER_FOLDER = "transfer"
+
+
+@dataclass(frozen=True)
+class PaperResult:
+    folder: Path
+    fronts: list[Score] = field(repr=False)  # none until the job has finished
+
+    @cached_property
+    def transfer(self) -> TransferResult:
+        result: TransferResult = load(self.folder / TRANSFER_FOLDER)
+        return result
+
+    @cached_property
+    def claims(self) -> list[Claim]:
+        if not self.fronts:
+            return []
+        stages = self.folder / TRANSFER_FOLDER
+        tunings = [load(stages / TUNING_FOLDER / f"f{f}") for f in (SPHERE, *REFERENCES)]
+        return [
+            *paper_claims.on_the_landscape(load(stages / LANDSCAPE_FOLDER)),
+            *paper_claims.on_the_settings([c for t in tunings for c in t.configs.values()]),
+            *paper_claims.on_the_fronts(self.fronts),
+            *paper_claims.on_the_simulator(self.transfer),
+        ]
+
+    def verdict(self) -> str:
+        if not self.claims:
+            return "The experiments have not finished, so no claim is judged yet."
+        return (
+            f"{sum(claim.held for claim in self.claims)} of the paper's {len(self.claims)} claims "
+            "held here, on simtune's own braking model rather than the paper's."
+        )
+
+    def summary(self) -> str:
+        lines = [
+            self.verdict(),
+            *(
+                f"  {'held' if c.held else 'not held':8}  {c.text} [{c.measured}]"
+                for c in self.claims
+            ),
+            *(self.transfer.findings() if self.claims else []),
+            f"Figures 1 to 3 and Table 2 are in {self.folder / 'report.html'}.",
+        ]
+        return "\n".join(lines)
+
+
+def read_paper(database: Database) -> PaperResult:
+    return PaperResult(database.path.parent, database.get(FRONTS) or [])

@@ -1,0 +1,45 @@
+"""best.m: a script that puts the best values where the study's parameters go."""
+
+import json
+
+from simtune.store.evaluations import Evaluation
+from simtune.study.matlab_settings import Target
+from simtune.study.study import Study
+from simtune_bridge import names
+
+KEYWORDS = frozenset(
+    ["break", "case", "catch", "classdef", "continue", "else", "elseif", "end", "for", "function", "global", "if", "otherwise", "parfor", "persistent", "return", "spmd", "switch", "try", "while"]
+)
+
+
+def matlab_script(study: Study, best: Evaluation, baseline: Evaluation) -> str:
+    targets: dict[str, Target | str] = getattr(study.simulator, "targets", {})
+    lines = [
+        f"% The best calibration that simtune has found: evaluation {best.id}.",
+        f"% Objective {best.objective!r}, against {baseline.objective!r} for the baseline.",
+        *(_statement(name, targets.get(name, name), x) for name, x in best.parameters.items()),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _statement(name: str, target: Target | str, value: float) -> str:
+    if isinstance(target, Target) and target.block:
+        return f"set_param({_text(target.block)}, '{target.parameter}', '{value!r}');"
+    place = (target.variable or name) if isinstance(target, Target) else target
+    if not _is_assignable(place):
+        return f"% Not a MATLAB name, so set it by hand: {json.dumps(name)} = {value!r}"
+    return f"{place} = {value!r};"
+
+
+def _is_assignable(place: str) -> bool:
+    try:
+        return KEYWORDS.isdisjoint(names.parse(place))
+    except ValueError:
+        return False
+
+
+def _text(text: str) -> str:
+    """A MATLAB literal. Block names may hold quotes and line breaks."""
+    if text.isascii() and text.isprintable():
+        return "'{}'".format(text.replace("'", "''"))
+    return f"char({[ord(character) for character in text]})"

@@ -1,0 +1,1 @@
+"""`simtune transfer`: landscape, tuning, and a comparison of the tuned sets on the simulator."""

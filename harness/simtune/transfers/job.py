@@ -1,0 +1,129 @@
+"""The job: say the cost, find look-alikes, tune on them, and compare on the simulator."""
+
+from pathlib import Path
+
+from simtune.errors import StudyError
+from simtune.jobs.job import Job, JobKind, open_job
+from simtune.jobs.monitor import open_monitor
+from simtune.jobs.pace import Pace
+from simtune.jobs.search import Search, drive
+from simtune.jobs.simulating import export, simulate_baseline, tolerating_export_errors
+from simtune.jobs.status import STAGE
+from simtune.jobs.wording import counted, duration
+from simtune.pool.opening import count_workers, open_simulator_pool
+from simtune.store.evaluations import EvaluationLog
+from simtune.store.exports import replace_file
+from simtune.study.reading import Overrides, default_folder, read_study
+from simtune.study.study import Study
+from simtune.transfers import plan, stages
+from simtune.transfers.plan import Contender
+from simtune.transfers.result import BEST_SAMPLE, TransferResult, read_transfer
+from simtune.tuning.planning import make_plan
+
+
+def transfer(
+    study: str | Path | Study,
+    out: str | Path | None = None,
+    *,
+    overrides: Overrides | None = None,
+    accept_model_change: bool = False,
+    progress: bool = True,
+) -> TransferResult:
+    """Do the whole transfer study. The same call again resumes it, and more `runs` extend it."""
+    source, study = study, read_study(study, overrides)
+    simulator = study.require_simulator()
+    # What would stop a later stage must stop the job now, not after days of sampling.
+    stages.untuned_contenders(study)
+    make_plan(stages.tuning_study(study, plan.SPHERE))
+    simulator.preflight()
+    folder = Path(out or default_folder(source, study, KIND.name))
+    files = simulator.files()
+    with open_job(KIND, study, files, folder, accept_model_change=accept_model_change) as job:
+        try:
+            if not job.is_finished:
+                _announce_cost(job, progress)
+                _compare(job, _prepare(job, accept_model_change, progress), progress)
+        finally:
+            export(job)
+        result = read_transfer(job.database)
+        with tolerating_export_errors():
+            replace_file(job.folder / "comparison.csv", result.comparison.to_csv(index=False))
+        return result
+
+
+KIND = JobKind(
+    name="transfer",
+    sections=(
+        *("seed", "simulator", "parameters", "objective", "optimizer", "pool"),
+        *("landscape", "tuning", "transfer"),
+    ),
+    has_results=lambda database: EvaluationLog(database).has_results(),
+    carry_out=transfer,
+    read=read_transfer,
+)
+
+
+def _announce_cost(job: Job, progress: bool) -> None:
+    """One simulation of the baseline turns the count into hours."""
+    study = job.study
+    samples, compared = plan.most_simulations(study)
+    workers = count_workers(study.pool, study.require_simulator().memory_per_worker)
+    job.database.put(STAGE, None)
+    with open_monitor(job.folder, visible=progress) as monitor:
+        monitor.say(
+            f"This study takes up to {counted(samples + compared, 'simulation')}: "
+            f"{samples:,} for the landscape and {compared:,} for the comparison."
+        )
+        baseline = EvaluationLog(job.database).baseline()
+        if baseline is None:
+            with open_simulator_pool(study, job.folder, workers=1) as pool:
+                baseline = simulate_baseline(job, pool, monitor)
+        monitor.say(
+            f"The baseline took {duration(baseline.seconds)}, so on {counted(workers, 'worker')} "
+            f"that is about {duration((samples + compared) * baseline.seconds / workers)}, "
+            "and some minutes of tuning for each reference."
+        )
+
+
+def _prepare(job: Job, accept_model_change: bool, progress: bool) -> list[Contender]:
+    """Run the first two stages, or read them back, and fix who takes part."""
+    found = stages.sample_landscape(job, accept_model_change=accept_model_change, progress=progress)
+    contenders = stages.untuned_contenders(job.study)
+    for function, origin in stages.choose_references(job.study, found).items():
+        contenders += stages.tune_on(job, function, origin, progress=progress)
+    contenders.sort(key=lambda contender: contender.iterations)
+    if plan.stored_plan(job.database) not in ([], contenders):
+        raise StudyError(
+            f"The study now leads to other CMA-ES settings than those that {job.folder} compares. "
+            "Undo the change to resume, or start afresh in another folder with --out."
+        )
+    with job.database.transaction():
+        plan.store_plan(job.database, contenders)
+        job.database.put(BEST_SAMPLE, found.best.objective)
+        job.database.put(STAGE, None)
+    return contenders
+
+
+def _compare(job: Job, contenders: list[Contender], progress: bool) -> None:
+    with (
+        open_monitor(job.folder, visible=progress) as monitor,
+        open_simulator_pool(job.study, job.folder) as pool,
+    ):
+        simulate_baseline(job, pool, monitor)
+        searches = [
+            Search(
+                job,
+                contender.config,
+                contender.iterations,
+                plan.seed_of(job.study, repeat),
+                plan.run_number(contenders, index, repeat),
+            )
+            for repeat in range(job.study.transfer.runs)
+            for index, contender in enumerate(contenders)
+        ]
+        pace, total = Pace(), sum(search.iterations for search in searches)
+        note = f"{counted(len(searches), 'run')} side by side"
+        for _ in drive(searches, pool, monitor):
+            done = sum(search.progress for search in searches)
+            job.record_progress("iteration", done, total)
+            monitor.show("iteration", done, total, note, pace.seconds_left(done, total))

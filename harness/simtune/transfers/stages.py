@@ -1,0 +1,76 @@
+"""The first two stages. Each is an ordinary job in a subfolder, which also runs on its own."""
+
+from pathlib import Path
+
+from simtune.jobs.job import Job
+from simtune.jobs.status import STAGE
+from simtune.landscapes.job import landscape
+from simtune.landscapes.result import LandscapeResult
+from simtune.presets import resolve
+from simtune.study.study import Study
+from simtune.transfers.plan import (
+    DEFAULT,
+    LANDSCAPE_FOLDER,
+    SPHERE,
+    TUNING_FOLDER,
+    Contender,
+    Origin,
+    budgets_of,
+    tuned_name,
+)
+from simtune.tuning.job import tune
+from simtune_optimizer.config import CMAConfig
+
+
+def sample_landscape(job: Job, *, accept_model_change: bool, progress: bool) -> LandscapeResult:
+    study = job.study.model_copy(update={"report": False})
+    folder = _enter(job, LANDSCAPE_FOLDER)
+    return landscape(study, folder, accept_model_change=accept_model_change, progress=progress)
+
+
+def choose_references(study: Study, found: LandscapeResult) -> dict[int, Origin]:
+    """The functions to tune on. The sphere stays a control even where it is near."""
+    ranked = [match.function for match in found.ranking if isinstance(match.function, int)]
+    references: dict[int, Origin] = {SPHERE: "sphere"}
+    for function in ranked[: study.transfer.references]:
+        references.setdefault(function, "nearest")
+    for function in study.transfer.functions:
+        references.setdefault(function, "chosen")
+    return references
+
+
+def tune_on(job: Job, function: int, origin: Origin, *, progress: bool) -> list[Contender]:
+    folder = _enter(job, TUNING_FOLDER / f"f{function}")
+    configs = tune(tuning_study(job.study, function), folder, progress=progress).configs
+    name = tuned_name(f"f{function}")
+    return [Contender(name, origin, budget, configs[budget]) for budget in budgets_of(job.study)]
+
+
+def tuning_study(study: Study, function: int) -> Study:
+    """Smaller budgets of `[tuning]` are tuned too: they are cheap, and complete the front."""
+    compared = budgets_of(study)
+    shortest = -(-CMAConfig().population_for(study.pool.seats) // study.pool.seats)
+    smaller = (budget for budget in study.tuning.budgets if shortest <= budget < compared[-1])
+    changes = {"functions": (function,), "budgets": tuple(sorted({*smaller, *compared}))}
+    return study.model_copy(
+        update={"report": False, "tuning": study.tuning.model_copy(update=changes)}
+    )
+
+
+def untuned_contenders(study: Study) -> list[Contender]:
+    sizes = {"dimension": len(study.parameters), "seats": study.pool.seats}
+    return [
+        Contender(
+            name,
+            "untuned" if name == DEFAULT else "preset",
+            budget,
+            resolve(name, iterations=budget, overrides=None, **sizes),
+        )
+        for name in dict.fromkeys([DEFAULT, *study.transfer.presets])
+        for budget in budgets_of(study)
+    ]
+
+
+def _enter(job: Job, subfolder: Path) -> Path:
+    job.database.put(STAGE, subfolder.as_posix())
+    return job.folder / subfolder
