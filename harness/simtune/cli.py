@@ -31,7 +31,7 @@ StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="The study file
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]
 Out = Annotated[
     Path | None,
-    typer.Option(metavar="DIR", help="The results folder. Default: runs/<study file's name>."),
+    typer.Option(metavar="DIR", help="The results folder. Default: under runs/, by study and job."),
 ]
 Assignments = Annotated[
     list[str] | None,

@@ -29,6 +29,11 @@ functions = [2]
 runs = 3
 """
 
+STOP_AT_CALL = """\
+call = len(open('calls.txt').readlines())
+if pathlib.Path(f'stop-{call}').exists(): raise KeyboardInterrupt
+"""
+
 
 def transfer(study, out="out", **overrides):
     dotted = {key.replace("__", "."): value for key, value in overrides.items()}
@@ -67,8 +72,7 @@ def test_one_command_does_the_whole_study_on_the_mock():
 
 
 def test_it_resumes_in_any_stage_and_more_runs_extend_it():
-    stop = "if pathlib.Path(f'stop-{len(open(\"calls.txt\").readlines())}').exists(): raise KeyboardInterrupt\n"
-    study = write_study(stop + BOWL, study=TRANSFER)
+    study = write_study(STOP_AT_CALL + BOWL, study=TRANSFER)
     for call in (30, 150):
         Path(f"stop-{call}").touch()
         with pytest.raises(KeyboardInterrupt):

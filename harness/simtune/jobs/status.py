@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from simtune.errors import StudyError
 from simtune.jobs.job import is_running, stored_study
 from simtune.jobs.monitor import activity_file
 from simtune.jobs.wording import duration

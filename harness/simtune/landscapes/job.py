@@ -27,7 +27,6 @@ def landscape(
 ) -> LandscapeResult:
     """Rank the BBOB functions by likeness. The same call resumes, and more `samples` extend."""
     source, study = study, read_study(study, overrides)
-    study = study.model_copy(update={"report": False})  # this job has no report page
     table = study.landscape.table
     files = [table] if table else study.require_simulator().files()
     if len(study.parameters) not in DIMENSIONS:

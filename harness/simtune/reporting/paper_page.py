@@ -40,8 +40,8 @@ def _fronts(scores: list[Score]) -> Part:
         axes.set(title=f"on f{function}", xlabel="iterations", ylabel="utility")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=6)
     text = (
-        "The counterpart of Figure 2, on ten fresh instances; lower is better. Solid lines use each "
-        "budget's own set. A dotted line is one set of that function, used at every budget."
+        "The counterpart of Figure 2, on ten fresh instances; lower is better. Solid lines use "
+        "each budget's own set. A dotted line is one set of that function, used at every budget."
     )
     return Part(
         "Across functions and budgets", text, to_chart("transfer-between-functions", figure)

@@ -7,9 +7,11 @@ from simtune.study.matlab_settings import Target
 from simtune.study.study import Study
 from simtune_bridge import names
 
-KEYWORDS = frozenset(
-    ["break", "case", "catch", "classdef", "continue", "else", "elseif", "end", "for", "function", "global", "if", "otherwise", "parfor", "persistent", "return", "spmd", "switch", "try", "while"]
-)
+KEYWORDS = {
+    *("break", "case", "catch", "classdef", "continue", "else", "elseif", "end", "for", "function"),
+    *("global", "if", "otherwise", "parfor", "persistent", "return", "spmd", "switch", "try"),
+    "while",
+}
 
 
 def matlab_script(study: Study, best: Evaluation, baseline: Evaluation) -> str:

@@ -29,7 +29,8 @@ class Contender:
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> Self:
-        return cls(**stored | {"config": CMAConfig(**stored["config"])})
+        config = CMAConfig(**stored["config"])
+        return cls(stored["name"], stored["origin"], stored["iterations"], config)
 
 
 def tuned_name(reference: str) -> str:

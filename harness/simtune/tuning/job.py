@@ -24,7 +24,6 @@ def tune(
 ) -> TuneResult:
     """Tune CMA-ES on reference functions. The same call again resumes, and more trials extend."""
     source, study = study, with_defaults(read_study(study, overrides))
-    study = study.model_copy(update={"report": False})  # this job has no report page
     make_plan(study)  # refuse a wrong study before there is a folder
     folder = Path(out or default_folder(source, study, KIND.name))
     with open_job(KIND, study, [], folder, accept_model_change=accept_model_change) as job:
