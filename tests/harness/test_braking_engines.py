@@ -24,7 +24,7 @@ SHORT = {
     "optimizer.population": 2,
     "optimizer.iterations": 1,
     "pool.seats": 2,
-    "pool.workers": 2,
+    "pool.workers": 1,
 }
 
 
