@@ -3,7 +3,7 @@
 from collections import Counter
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter
 
 from simtune.jobs.run_result import EARLY_STOPS, RunResult, read_run
 from simtune.jobs.wording import counted
@@ -160,7 +160,7 @@ def _influence(result: RunResult) -> Part | None:
     axes.barh(range(len(shares)), [share for _, share in shares], color=BLUE)
     axes.set_yticks(range(len(shares)), [literal(name) for name, _ in shares])
     axes.set(ylim=(len(shares) - 0.4, -0.6), xlabel="share of the explained ranking")
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     text = (
         f"A parabola per parameter explains {found.explained:.0%} of how candidates ranked within "
         "their iterations. The shares describe the region searched, and miss interactions."
@@ -175,7 +175,8 @@ def _step_size(database: Database, result: RunResult) -> Part | None:
     figure = new_figure(2.4)
     axes = figure.subplots()
     axes.semilogy(*np.array(history).T, color=BLUE)
-    axes.set(xlabel="iteration", ylabel="σ, as a share of each range")
+    axes.set(xlabel="iteration", ylabel="σ, share of each range")
+    axes.yaxis.set_minor_formatter(NullFormatter())
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     text = (
         "A step size that is still large suggests that more iterations would help. "

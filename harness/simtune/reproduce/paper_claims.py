@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from simtune.jobs.wording import counted
 from simtune.landscapes.result import LandscapeResult
 from simtune.reproduce.paper_fronts import LONGEST, REFERENCES, SHORTEST, Score
 from simtune.transfers.plan import DEFAULT, SPHERE, tuned_name
@@ -61,7 +62,7 @@ def on_the_fronts(scores: list[Score]) -> list[Claim]:
 
     def claim(text: str, found: list[str], wanted: str) -> Claim:
         counts = ", ".join(f"{v}: {found.count(v)}" for v in dict.fromkeys([wanted, *found]))
-        return Claim(text, set(found) == {wanted}, f"of {len(found)} cases, {counts}")
+        return Claim(text, set(found) == {wanted}, f"{counts}, of {counted(len(found), 'case')}")
 
     own = [(f, tuned_name(f"f{f}")) for f in REFERENCES]
     sphere = [(f, tuned_name(f"f{SPHERE}")) for f in REFERENCES]
