@@ -20,7 +20,9 @@ from simtune_optimizer.engine.simd import LANES
 from simtune_optimizer.engine.state import Engine, Floats, Records
 from simtune_optimizer.presets import preset
 
-_BLOCK_PACKS = 8  # enough lanes for the objective's vector loops, few enough to stay in cache
+# Packs per block: many make the set-up cheap per run, but a block should stay in the cache.
+_FEWEST_PACKS, _MOST_PACKS = 4, 16
+_BLOCK_NUMBERS = 1 << 14  # in one generation's points
 _LOG_LENGTH = 1 << 14
 _NUMBERS_PER_CALL = 1 << 26  # compiled code returns this often, so that Ctrl-C is heard
 _OBJECTIVE = numba.types.FunctionType(
@@ -118,7 +120,7 @@ def run_batch(
         return job.finish(engine, runs)
 
     workers = (threads or os.cpu_count() or 1) if compiled else 1
-    blocks = _split(keys.size, workers)
+    blocks = _split(keys.size, workers, low.size * config.population_for(seats))
     if workers == 1 or len(blocks) == 1:
         return _join([run_block(runs) for runs in blocks])
     with ThreadPoolExecutor(workers) as pool:
@@ -141,10 +143,11 @@ def _checked_budget(iterations: int | None, evaluations: int | None, budgets: Se
     return budget
 
 
-def _split(runs: int, workers: int) -> list[Indices]:
+def _split(runs: int, workers: int, numbers_per_run: int) -> list[Indices]:
     """Blocks of whole packs, as many for each worker."""
     packs = -(-runs // LANES)
-    count = min(-(-packs // (_BLOCK_PACKS * workers)) * workers, packs)
+    most = min(max(_BLOCK_NUMBERS // (LANES * numbers_per_run), _FEWEST_PACKS), _MOST_PACKS)
+    count = min(-(-packs // (most * workers)) * workers, packs)
     size = -(-packs // count) * LANES
     return [np.arange(start, min(start + size, runs)) for start in range(0, runs, size)]
 

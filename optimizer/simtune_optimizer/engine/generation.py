@@ -3,7 +3,7 @@
 import math
 
 from simtune_optimizer.engine import adaptation, lifecycle, linalg, sampling, selection
-from simtune_optimizer.engine.jit import step
+from simtune_optimizer.engine.jit import stage
 from simtune_optimizer.engine.simd import (
     LANES,
     gather,
@@ -15,7 +15,7 @@ from simtune_optimizer.engine.simd import (
 from simtune_optimizer.engine.state import NO_RESTART, TPA, Engine, Packs, Record, Scratch
 
 
-@step
+@stage
 def begin(settings: Record, packs: Packs, p: int, lane: int) -> None:
     """Start a search with the run's present population and step size."""
     run = packs.runs[p, lane]
@@ -24,7 +24,7 @@ def begin(settings: Record, packs: Packs, p: int, lane: int) -> None:
     lifecycle.forget_shape(run, packs.covariance[p], paths[0], paths[1], lane, settings.dimension)
 
 
-@step
+@stage
 def sample(engine: Engine, p: int) -> None:
     """Give a new generation to each run that is drawing."""
     settings, packs, scratch = engine.settings[0], engine.packs, engine.scratch
@@ -52,7 +52,7 @@ def sample(engine: Engine, p: int) -> None:
     )  # fmt: skip
 
 
-@step
+@stage
 def select(settings: Record, packs: Packs, scratch: Scratch, p: int) -> int:
     """Rank each complete generation and weigh its slots. Returns how many slots are in play."""
     runs, keys, order = packs.runs[p], scratch.keys, scratch.order
@@ -90,7 +90,7 @@ def select(settings: Record, packs: Packs, scratch: Scratch, p: int) -> int:
     return slots
 
 
-@step
+@stage
 def learn(settings: Record, packs: Packs, scratch: Scratch, p: int, slots: int) -> None:
     """Update the mean, both paths, the covariance, the step size and the elites."""
     runs, shift, rows, n = packs.runs[p], packs.mean_shift[p], scratch.rows, settings.dimension
@@ -133,7 +133,7 @@ def learn(settings: Record, packs: Packs, scratch: Scratch, p: int, slots: int) 
             lifecycle.forget_shape(run, packs.covariance[p], packs.sigma_path[p], path, lane, n)
 
 
-@step
+@stage
 def conclude(settings: Record, packs: Packs, p: int) -> None:
     """Factorise the new covariance; then end or restart each search that is exhausted."""
     runs, covariance, factor = packs.runs[p], packs.covariance[p], packs.factor[p]

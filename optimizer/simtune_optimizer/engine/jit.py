@@ -34,6 +34,12 @@ def step(function: F) -> F:
     return compiled
 
 
+def stage(function: F) -> F:
+    """A step that only calls other steps. Pasting it into its caller spares LLVM a pass over them."""
+    compiled: F = numba.njit(inline="always", **_OPTIONS)(function)
+    return compiled
+
+
 for _formula in (
     formulas.contestant_count,
     formulas.parent_count,

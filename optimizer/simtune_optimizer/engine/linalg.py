@@ -43,13 +43,18 @@ def scale(vector: Floats, factor: Vector, n: int) -> None:
 @step
 def project_out(vectors: Floats, row: int, stop: int, inverse_square: Vector, n: int) -> None:
     """One pass of modified Gram-Schmidt: make the rows up to `stop` orthogonal to `row`."""
-    for other in range(row + 1, stop):
-        products = strip_of(0.0)
+    for other in range(row + 1, stop, 2):
+        first = second = strip_of(0.0)
         for i in range(0, n, STRIP):
-            products = fma(strip(vectors, row, i), strip(vectors, other, i), products)
-        share = -total(products) * inverse_square
+            entries = strip(vectors, row, i)
+            first = fma(entries, strip(vectors, other, i), first)
+            second = fma(entries, strip(vectors, other + 1, i), second)
+        share = -total(first) * inverse_square
+        next_share = -total(second) * inverse_square if other + 1 < stop else lanes_of(0.0)
         for i in range(0, n, STRIP):
-            store(vectors, other, i, fma(share, strip(vectors, row, i), strip(vectors, other, i)))
+            entries = strip(vectors, row, i)
+            store(vectors, other, i, fma(share, entries, strip(vectors, other, i)))
+            store(vectors, other + 1, i, fma(next_share, entries, strip(vectors, other + 1, i)))
 
 
 @step
