@@ -179,6 +179,7 @@ class _Job:
             live = np.flatnonzero(records["offered"].any(axis=1))
             if live.size == 0:
                 break
+            records["column"][live] = np.arange(live.size * LANES).reshape(-1, LANES)
             # Columns that offer nothing are evaluated too, so they must hold a valid point.
             x = state.aligned_zeros(self.room, engine.lower.size, live.size)
             x = x.reshape(self.room, engine.lower.size, -1)
@@ -219,7 +220,7 @@ def _drive(
     arrays = (engine, live, x, values, log)
     with _COMPILING:
         # Typed as a function pointer, every objective shares one compiled and cached loop.
-        if not drive.signatures:
+        if not drive.overloads:
             drive.compile((*map(numba.typeof, arrays), _OBJECTIVE, numba.float64[::1], numba.int64))
             drive.disable_compile()
     return int(drive(*arrays, block.kernel, block.data, 1 + _NUMBERS_PER_CALL // x.size))

@@ -12,6 +12,7 @@ from simtune_optimizer.engine import iteration
 from simtune_optimizer.engine.simd import LANES
 from simtune_optimizer.engine.state import (
     IMPROVEMENT,
+    MAX_POPULATION,
     REMEMBERED,
     Engine,
     Floats,
@@ -67,7 +68,8 @@ class CMAES:
 
     def _adopt(self, engine: Engine, asked: bool) -> None:
         iteration.prepare(engine, len(self._x))
-        self._engine, self._run, self._asked = engine, engine.packs.runs[0, 0], asked
+        self._engine, self._run = engine, engine.packs.runs[0, 0]
+        self._asked = asked and not self.done
 
     def ask(self) -> Floats:
         """The next iteration's points, as (candidates, n). The same ones until they are told."""
@@ -150,8 +152,8 @@ class CMAES:
 
     def restore(self, state: Mapping[str, ArrayLike]) -> None:
         """Go on from `state()`, under this object's settings and budget."""
-        for name in self.state().keys() - state.keys():
-            raise ValueError(f"this is not a CMAES state: it has no {name!r}")
+        if missing := self.state().keys() - state.keys():
+            raise ValueError(f"this is not a CMAES state: it has no {min(missing)!r}")
         old = self._engine
         engine = allocate(old.settings, old.lower, old.upper, np.zeros(1, np.uint64))
         run = engine.packs.runs[0, 0]
@@ -165,16 +167,15 @@ class CMAES:
                     f"but this run needs {view.shape}"
                 )
             view[...] = state[name]
-        iteration.prepare(engine, len(self._x))
+        self._adopt(engine, asked=bool(state["asked"]))
         if run["elites"] != run["parents"] or not self.config.elitist:
             run["elites"] = 0  # they were chosen under other settings
-        self._adopt(engine, asked=bool(state["asked"]))
 
     def _check_fit(self, run: Any) -> None:
         first = int(self._engine.settings[0]["population"])
         restarted = run["restarts"] > 0 and self.config.restart != "none"
-        fits = run["population"] >= first if restarted else run["population"] == first
-        if not fits or not 0 <= run["told"] < run["population"]:
+        largest = max(first, MAX_POPULATION) if restarted else first
+        if not (first <= run["population"] <= largest and 0 <= run["told"] < run["population"]):
             raise ValueError(
                 f"the state has a population of {run['population']} with {run['told']} told, "
                 f"which does not fit these settings' population of {first}"

@@ -267,5 +267,5 @@ def test_ipop_is_sound_up_to_its_largest_population(weights, n):
         n, iterations=300, seats=5000, population=5, restart="ipop", ipop_factor=8, **modules
     )
     assert_stays_inside(es, *box(n), 5000, lambda x: 1 + sphere(x))
-    assert es.state()["population"] == 4096
+    assert es.state()["population"] == 4000
     assert es.best.value == pytest.approx(1)

@@ -39,7 +39,7 @@ def sample(engine: Engine, p: int) -> None:
     sampling.interleave(scratch.normals, vectors, count, n)
     sampling.measure(settings, runs, vectors, lengths, count)
     if settings.orthogonal or settings.threshold:
-        sampling.shape(settings, vectors, lengths, count)
+        sampling.shape(settings, vectors, lengths, scratch.order, count)
     linalg.colour(vectors, count, packs.factor[p], n)
     if settings.step_size == TPA:
         length = sampling.aim_probe(

@@ -1,7 +1,7 @@
 """The engine's entry points: hand out candidates within seats and budget, and take values back.
 
-`x` is (candidates, n, columns) in the user's units and `values` is (candidates, columns). The
-columns are the lanes of the packs listed in `live`, in that order.
+`x` is (candidates, n, columns) in the user's units and `values` is (candidates, columns). Each
+run knows its column, and a pack's columns are neighbours. `live` lists the packs to work on.
 """
 
 import math
@@ -50,9 +50,7 @@ def prepare(engine: Engine, room: int) -> None:
 
 
 @step
-def _offer(
-    runs: Records, points: Floats, lower: Floats, upper: Floats, x: Floats, column: int
-) -> None:
+def _offer(runs: Records, points: Floats, lower: Floats, upper: Floats, x: Floats) -> None:
     """Scale the next candidates to the user's box: all lanes at once while they keep in step."""
     first = runs[0]
     in_step = (gather(runs.told) == first.told) * (gather(runs.offered) == first.offered)
@@ -60,20 +58,21 @@ def _offer(
         for row in range(first.offered):
             for i in range(len(lower)):
                 scaled = lower[i] + load(points, first.told + row, i) * (upper[i] - lower[i])
-                store(x, row, i, column, minimum(scaled, upper[i]))
+                store(x, row, i, first.column, minimum(scaled, upper[i]))
         return
     for lane in range(LANES):
         for row in range(runs[lane].offered):
             for i in range(len(lower)):
                 unit = points[runs[lane].told + row, i, lane]
-                x[row, i, column + lane] = min(lower[i] + unit * (upper[i] - lower[i]), upper[i])
+                x[row, i, first.column + lane] = min(
+                    lower[i] + unit * (upper[i] - lower[i]), upper[i]
+                )
 
 
 @kernel
 def ask(engine: Engine, live: Indices, x: Floats) -> None:
     """Write each run's next `offered` candidates. Asking twice writes the same ones."""
-    for position in range(len(live)):
-        p = live[position]
+    for p in live:
         runs = engine.packs.runs[p]
         for run in runs:
             run.drawing = run.offered > 0 and not run.sampled
@@ -81,7 +80,7 @@ def ask(engine: Engine, live: Indices, x: Floats) -> None:
                 run.sampled, run.lowest, run.highest = True, math.inf, -math.inf
         if count_set(gather(runs.drawing)):
             generation.sample(engine, p)
-        _offer(runs, engine.packs.points[p], engine.lower, engine.upper, x, position * LANES)
+        _offer(runs, engine.packs.points[p], engine.lower, engine.upper, x)
 
 
 @step
@@ -121,12 +120,11 @@ def tell(engine: Engine, live: Indices, values: Floats, log: Records) -> int:
     """Take the values of the last `ask`. Returns how many improvements it wrote to `log`."""
     settings, packs, scratch = engine.settings[0], engine.packs, engine.scratch
     logged = 0
-    for position in range(len(live)):
-        p = live[position]
+    for p in live:
         runs = packs.runs[p]
         for lane in range(LANES):
             runs[lane].complete = False
-            new, number = values[:, position * LANES + lane], p * LANES + lane
+            new, number = values[:, runs[lane].column], p * LANES + lane
             slot, entries = _receive(
                 settings, runs[lane], new, packs.values[p], lane, log[logged:], number
             )
@@ -155,6 +153,7 @@ def drive(
 ) -> int:
     """Ask, evaluate and tell until half the packs have ended or the log may overflow."""
     logged = 0
+    ask(engine, live, x)
     for _ in range(rounds):
         rows = running = 0
         for p in live:
@@ -164,7 +163,8 @@ def drive(
             rows, running = max(rows, offered), running + (offered > 0)
         if 2 * running <= len(live) or logged + values.size > len(log):
             break
-        ask(engine, live, x)
         objective(data, x[:rows], values[:rows])
-        logged += tell(engine, live, values, log[logged:])
+        for k in range(len(live)):  # pack by pack, so that `ask` finds it still in the cache
+            logged += tell(engine, live[k : k + 1], values, log[logged:])
+            ask(engine, live[k : k + 1], x)
     return logged

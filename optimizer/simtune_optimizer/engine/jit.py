@@ -35,7 +35,7 @@ def step(function: F) -> F:
 
 
 def stage(function: F) -> F:
-    """A step that only calls other steps. Pasting it into its caller spares LLVM a pass over them."""
+    """A step that only calls other steps. Pasted into its caller, it spares LLVM a pass."""
     compiled: F = numba.njit(inline="always", **_OPTIONS)(function)
     return compiled
 

@@ -11,6 +11,7 @@ from simtune_optimizer.engine.simd import (
     lanes_of,
     load,
     maximum,
+    minimum,
     sqrt,
     store,
     strip,
@@ -41,20 +42,23 @@ def scale(vector: Floats, factor: Vector, n: int) -> None:
 
 
 @step
-def project_out(vectors: Floats, row: int, stop: int, inverse_square: Vector, n: int) -> None:
-    """One pass of modified Gram-Schmidt: make the rows up to `stop` orthogonal to `row`."""
-    for other in range(row + 1, stop, 2):
+def orthogonalise(
+    vectors: Floats, start: int, row: int, squares: Floats, shares: Floats, n: int
+) -> None:
+    """Gram-Schmidt: make `row` orthogonal to the rows from `start`, whose lengths² are given."""
+    for k in range(start, row, 2):
         first = second = strip_of(0.0)
         for i in range(0, n, STRIP):
             entries = strip(vectors, row, i)
-            first = fma(entries, strip(vectors, other, i), first)
-            second = fma(entries, strip(vectors, other + 1, i), second)
-        share = -total(first) * inverse_square
-        next_share = -total(second) * inverse_square if other + 1 < stop else lanes_of(0.0)
-        for i in range(0, n, STRIP):
-            entries = strip(vectors, row, i)
-            store(vectors, other, i, fma(share, entries, strip(vectors, other, i)))
-            store(vectors, other + 1, i, fma(next_share, entries, strip(vectors, other + 1, i)))
+            first = fma(entries, strip(vectors, k, i), first)
+            second = fma(entries, strip(vectors, k + 1, i), second)
+        store(shares, k, -total(first) / maximum(load(squares, k), TINY))
+        store(shares, k + 1, -total(second) / maximum(load(squares, k + 1), TINY))
+    for i in range(0, n, STRIP):
+        rest = strip(vectors, row, i)
+        for k in range(start, row):
+            rest = fma(load(shares, k), strip(vectors, k, i), rest)
+        store(vectors, row, i, rest)
 
 
 @step
@@ -144,9 +148,9 @@ def sort_pairs(keys: Floats, labels: Floats, count: int) -> None:
             while i < count - distance:
                 a, b = load(keys, i), load(keys, i + distance)
                 label_a, label_b = load(labels, i), load(labels, i + distance)
-                swap = where(a == b, label_a > label_b, a > b)
-                store(keys, i, where(swap, b, a))
-                store(keys, i + distance, where(swap, a, b))
+                swap = where(a == b, label_a, a) > where(a == b, label_b, b)
+                store(keys, i, minimum(a, b))
+                store(keys, i + distance, maximum(a, b))
                 store(labels, i, where(swap, label_b, label_a))
                 store(labels, i + distance, where(swap, label_a, label_b))
                 i += 1

@@ -88,17 +88,14 @@ def measure(settings: Record, runs: Records, vectors: Floats, lengths: Floats, c
 
 
 @step
-def shape(settings: Record, vectors: Floats, lengths: Floats, count: int) -> None:
+def shape(settings: Record, vectors: Floats, lengths: Floats, work: Floats, count: int) -> None:
     """Give each z its noted length and, if asked, make each block of n orthogonal."""
-    block_end = 0
+    n = settings.dimension
     for row in range(count):
-        wanted = load(lengths, row)
-        present = maximum(linalg.squared_length(vectors[row], settings.dimension), linalg.TINY)
         if settings.orthogonal:
-            if row == block_end:
-                block_end = min(row + settings.dimension, count)
-            linalg.project_out(vectors, row, block_end, 1.0 / present, settings.dimension)
-        linalg.scale(vectors[row], sqrt(wanted / present), settings.dimension)
+            linalg.orthogonalise(vectors, row - row % n, row, lengths, work, n)
+        present = maximum(linalg.squared_length(vectors[row], n), linalg.TINY)
+        linalg.scale(vectors[row], sqrt(load(lengths, row) / present), n)
 
 
 @step

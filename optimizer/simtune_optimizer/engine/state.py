@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import mmap
 from typing import Any, NamedTuple, get_args, get_type_hints
 
 import numpy as np
@@ -16,7 +17,7 @@ Record = Any  # one element of a structured array; compiled code reads its field
 Records = Any
 
 PROBES = 2  # TPA's, in the first slots: forward, then backward
-MAX_POPULATION = 4096  # restarts grow no further, which bounds memory
+MAX_POPULATION = 4000  # restarts grow no further, which bounds memory
 
 # A setting with named options is stored as the option's position.
 _OPTIONS = {
@@ -82,7 +83,7 @@ RUN = np.dtype(
     # Working values of one iteration.
     + _fields(np.int64, "offered", "drawing", "complete", "learning", "ranked", "budget_needed")
     + _fields(np.float64, "median", "decay", "path_gain")
-    + _fields(np.int64, "in_use", "evaluations_to_target"),
+    + _fields(np.int64, "in_use", "column", "evaluations_to_target"),
     align=True,
 )
 
@@ -189,6 +190,7 @@ def allocate(settings: Records, lower: Floats, upper: Floats, seeds: NDArray[np.
     runs = np.zeros(count * LANES, RUN)
     runs["seed"][: seeds.size] = seeds
     runs["in_use"][: seeds.size] = True
+    runs["column"] = np.arange(runs.size)
     vectors = aligned_zeros(5, count, padded)  # mean to best_point
     matrices = aligned_zeros(2, count, padded, padded)  # covariance, factor
     candidates = aligned_zeros(2, count, slots, padded)  # steps, points
@@ -196,8 +198,8 @@ def allocate(settings: Records, lower: Floats, upper: Floats, seeds: NDArray[np.
     packs = Packs._make([runs.reshape(count, LANES), *vectors, *matrices, *candidates, *numbers])
     keys, order, mean_shares, covariance_shares = aligned_zeros(4, slots)
     scratch = Scratch(
-        np.zeros(slots * padded // 2 + 32, np.uint64),
-        np.zeros((LANES, slots * padded + 64), np.float32),
+        _zeros(slots * padded // 2 + 32, np.uint64),
+        _zeros(LANES * (slots * padded + 64), np.float32).reshape(LANES, -1),
         aligned_zeros(slots, padded),
         keys,
         order,
@@ -209,10 +211,18 @@ def allocate(settings: Records, lower: Floats, upper: Floats, seeds: NDArray[np.
     return Engine(settings, lower, upper, sequence, packs, scratch)
 
 
+def _zeros(size: int, kind: type) -> NDArray[Any]:
+    """Large arrays are mostly room for restarts: mapping them spares clearing the unused part."""
+    length = size * np.dtype(kind).itemsize
+    if length < 1 << 19:
+        return np.zeros(size, kind)
+    return np.frombuffer(mmap.mmap(-1, length, access=mmap.ACCESS_COPY), kind)
+
+
 def aligned_zeros(*shape: int) -> Floats:
     """Zeros of shape (*shape, LANES) that start on a cache line, so that no load straddles two."""
     size = math.prod(shape) * LANES
-    memory = np.zeros(size + 8)
+    memory = _zeros(size + 8, np.float64)
     start = -memory.ctypes.data % 64 // 8
     return memory[start : start + size].reshape(*shape, LANES)
 
@@ -222,7 +232,9 @@ def set_start(engine: Engine, x0: ArrayLike) -> None:
     start, lower, upper = np.asarray(x0, dtype=float), engine.lower, engine.upper
     if start.shape != lower.shape:
         raise ValueError(f"x0 must hold {lower.size} numbers, but its shape is {start.shape}")
-    for i in np.flatnonzero(~((lower <= start) & (start <= upper))):
+    inside = (lower <= start) & (start <= upper)
+    if not inside.all():
+        i = inside.argmin()
         raise ValueError(f"x0[{i}] = {start[i]} is outside its bounds [{lower[i]}, {upper[i]}]")
     engine.packs.mean[:, : lower.size] = ((start - lower) / (upper - lower))[:, None]
 
