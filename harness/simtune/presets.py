@@ -1,7 +1,9 @@
 """Finds a CMA-ES configuration by its name, or reads it from a tuned .json file."""
 
 import dataclasses
+import functools
 import json
+import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,8 @@ from pydantic import ValidationError
 from simtune.errors import StudyError
 from simtune_optimizer import presets
 from simtune_optimizer.config import CMAConfig
+
+log = logging.getLogger(__name__)
 
 
 def is_preset_file(name: str | Path) -> bool:
@@ -23,7 +27,7 @@ def preset(
     """A named configuration, or the one in a tuned .json. Only "auto" reads the three sizes."""
     try:
         if is_preset_file(name):
-            return _read(Path(name))
+            return _read(Path(name))[0]
         return presets.preset(str(name), dimension=dimension, seats=seats, iterations=iterations)
     except ValueError as error:
         raise StudyError(_cause(error)) from error
@@ -39,7 +43,10 @@ def resolve(
 ) -> CMAConfig:
     """A configuration or its name, with overrides applied, checked against a problem's sizes."""
     if not isinstance(config, CMAConfig):
-        config = preset(config, dimension=dimension, seats=seats, iterations=iterations)
+        name, sizes = config, {"dimension": dimension, "seats": seats, "iterations": iterations}
+        config = preset(name, **sizes)
+        if is_preset_file(name):
+            _compare_sizes(Path(name), sizes)
     try:
         config = dataclasses.replace(config, **overrides) if overrides else config
         config.check(dimension, seats, iterations)
@@ -48,9 +55,31 @@ def resolve(
     return config
 
 
-def _read(path: Path) -> CMAConfig:
+def _compare_sizes(path: Path, sizes: Mapping[str, int]) -> None:
+    tuned_for = _read(path)[1]
+    differences = [
+        f"{name} = {tuned_for[name]}, not {size}"
+        for name, size in sizes.items()
+        if tuned_for.get(name, size) != size
+    ]
+    if differences:
+        _warn_once(
+            f"{path} was tuned for {'; '.join(differences)}. "
+            "Away from its own sizes a tuned preset can do worse than the default."
+        )
+
+
+@functools.cache
+def _warn_once(message: str) -> None:
+    """A job reads its study several times."""
+    log.warning("%s", message)
+
+
+def _read(path: Path) -> tuple[CMAConfig, dict[str, Any]]:
+    """The configuration, and the sizes it was tuned for, if the file records them."""
     try:
-        return CMAConfig(**json.loads(path.read_bytes())["config"])
+        document = json.loads(path.read_bytes())
+        return CMAConfig(**document["config"]), dict(document.get("tuned_for", {}))
     except OSError as error:
         raise ValueError(f"cannot read the preset {path}: {error.strerror}") from error
     except (KeyError, TypeError) as error:
