@@ -10,12 +10,13 @@ from numpy.random import Generator
 from simtune_optimizer.config import CMAConfig
 from simtune_optimizer.tuning.mutation import Individual, founder, mutate_ga, mutate_mies
 from simtune_optimizer.tuning.plan import Plan, Record, Trial
-from simtune_optimizer.tuning.racing import knock_out
+from simtune_optimizer.tuning.racing import Cuts, knock_out
 from simtune_optimizer.tuning.runs import Search
 from simtune_optimizer.tuning.spaces import ThesisSpace
 from simtune_optimizer.tuning.variables import Choice, Values, Variable
 
 OFFSPRING = 12
+CUTS = (1 / 16, 1 / 4)
 REDRAWS = 1000  # before a repeat is let through; only a nearly exhausted space needs that many
 
 COMMON_VARIANTS = {
@@ -72,7 +73,7 @@ class BudgetSearch:
         plan, space = self.plan, self.space
         if plan.method == "common":
             variants = [space.textbook.with_structure(digits) for digits in COMMON_VARIANTS]
-            yield from self._select(variants, racing=False)
+            yield from self._select(variants, cuts=())
             return
         choices = [v for v in space.variables if isinstance(v, Choice)]
         start = dict(space.start)
@@ -95,13 +96,13 @@ class BudgetSearch:
             founder(variables, start),
             lambda parent: mutate(parent, variables, self.rng),
             self.space.config,
-            lambda configs: self._select(configs, self.plan.racing),
+            lambda configs: self._select(configs, CUTS if self.plan.racing else ()),
             trials,
         )
 
-    def _select(self, configs: list[CMAConfig], racing: bool) -> Search[CMAConfig]:
+    def _select(self, configs: list[CMAConfig], cuts: Cuts) -> Search[CMAConfig]:
         plan, generation = self.plan, next(self.generations)
-        finishes = yield from knock_out(configs, self.budget, plan.search, plan.ranking, racing)
+        finishes = yield from knock_out(configs, self.budget, plan.search, plan.ranking, cuts)
         trials = {}
         for config in configs:
             runs, scores = len(finishes[config].runs), finishes[config].scores

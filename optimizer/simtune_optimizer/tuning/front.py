@@ -14,7 +14,8 @@ from simtune_optimizer.tuning.racing import knock_out
 from simtune_optimizer.tuning.runs import Request, Search, together
 from simtune_optimizer.tuning.verdicts import Point, compare
 
-FINALISTS = 10  # from a budget's own trials
+FINALISTS = 7  # from a budget's own trials
+FINAL_CUTS = (1 / 5, 1 / 2)
 
 
 def find_winners(
@@ -26,7 +27,7 @@ def find_winners(
     else:
         yield from together(BudgetSearch(plan, record, budget).run() for budget in plan.budgets)
     finals = yield from together(
-        knock_out([*_finalists(plan, record, b), *rivals], b, plan.final, plan.ranking, racing=True)
+        knock_out([*_finalists(plan, record, b), *rivals], b, plan.final, plan.ranking, FINAL_CUTS)
         for b in plan.budgets
     )
     return {b: next(iter(final)) for b, final in zip(plan.budgets, finals, strict=True)}

@@ -10,6 +10,7 @@ from numpy.random import Generator
 from simtune_optimizer.tuning.variables import Choice, Integer, Real, Values, Variable
 
 FIRST_STEP = 0.2  # a choice's chance to change, or a real's step as a share of its range
+SMALLEST_STEP = 0.005  # with one parent, steps drift, and a real would freeze where it stands
 LARGEST_CHANCE = 0.5
 GA_LEARNING_RATE = 0.22
 
@@ -45,7 +46,7 @@ def mutate_mies(parent: Individual, variables: Sequence[Variable], rng: Generato
     reals = [v for v in variables if isinstance(v, Real)]
     for real, factor in zip(reals, _step_factors(len(reals), rng), strict=True):
         if real.is_active(values):  # conditional mutation: without feedback it would only drift
-            steps[real.name] = min(steps[real.name] * factor, 1.0)
+            steps[real.name] = min(max(steps[real.name] * factor, SMALLEST_STEP), 1.0)
             unit = real.to_unit(values[real.name]) + steps[real.name] * rng.standard_normal()
             values[real.name] = real.from_unit(reflect(unit, 0.0, 1.0))
     return Individual(values, steps)

@@ -1,30 +1,21 @@
 """The performance front of Thomaser et al. (2023): Optuna's NSGA-II on utility and iterations."""
 
 import math
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 import optuna
-from optuna.distributions import (
-    BaseDistribution,
-    CategoricalDistribution,
-    FloatDistribution,
-    IntDistribution,
-)
-from optuna.samplers import NSGAIISampler
-from optuna.samplers.nsgaii import PolynomialMutation, SBXCrossover
 
 from simtune_optimizer.config import CMAConfig
 from simtune_optimizer.tuning.plan import Plan, Record, Trial
 from simtune_optimizer.tuning.racing import Finish, challenge
 from simtune_optimizer.tuning.ranking import Ranking
 from simtune_optimizer.tuning.runs import Request, Runs, Sample, Search, together
+from simtune_optimizer.tuning.sampler import BUDGET, POPULATION, distribution, open_study
 from simtune_optimizer.tuning.spaces import PaperSpace
-from simtune_optimizer.tuning.variables import Choice, Integer, Values, Variable
+from simtune_optimizer.tuning.variables import Integer, Values
 
-POPULATION = 40
-BUDGET = "budget"  # the variable that indexes the plan's budgets
+CUTS = (1 / 25, 1 / 8, 1 / 3)
 TINY = 1e-300  # a solved function has a utility of 0
 
 
@@ -42,12 +33,13 @@ class FrontSearch:
         self.plan, self.record = plan, record
         self.space = PaperSpace(plan.seats)
         variables = (*self.space.variables, Integer(BUDGET, 0, len(plan.budgets) - 1))
-        self.distributions = {variable.name: _distribution(variable) for variable in variables}
+        self.distributions = {variable.name: distribution(variable) for variable in variables}
         self.rng = np.random.default_rng(plan.seed)
-        self.sampler = _sampler(int(self.rng.integers(2**32)))
-        self.study = _quiet_study(self.sampler)
+        self.study, self.sampler = open_study(plan, self.rng)
         self.leaders: dict[int, Runs] = {}  # of the best configuration so far, by budget
         self.seen: set[tuple[CMAConfig, int]] = set()
+        # The published rows took millions of runs to find, and span basins that a race can miss.
+        self.starts = self.space.published() if plan.racing else iter(())
 
     def run(self) -> Search[None]:
         plan = self.plan
@@ -66,13 +58,24 @@ class FrontSearch:
 
     def _propose(self) -> _Proposal:
         while True:
-            trial = self.study.ask(self.distributions)
+            trial = self._ask(next(self.starts, None))
             budget = self.plan.budgets[trial.params[BUDGET]]
             config = self.space.config(trial.params, budget)
             if (config, budget) not in self.seen:
                 self.seen.add((config, budget))
                 return _Proposal(trial, config, budget)
             self.study.tell(trial, state=optuna.trial.TrialState.PRUNED)
+
+    def _ask(self, given: tuple[Values, int] | None) -> optuna.Trial:
+        """A member of the current generation: a child, or given values at the nearest budget."""
+        if given is None:
+            return self.study.ask(self.distributions)
+        values, budget = given
+        nearest = np.abs(np.log(np.divide(self.plan.budgets, budget))).argmin()
+        self.study.enqueue_trial({**values, BUDGET: int(nearest)})
+        trial = self.study.ask(self.distributions)
+        self.sampler.get_trial_generation(self.study, self.study.get_trials(deepcopy=False)[-1])
+        return trial
 
     def _race(self, proposal: _Proposal, sample: Sample) -> Search[dict[int, Finish]]:
         """A pass also shows each smaller budget, unless the threshold's decay ties it to one."""
@@ -81,7 +84,7 @@ class FrontSearch:
             smaller = [b for b in plan.budgets if b < proposal.budget and plan.fits(config, b)]
             budgets[:0] = [b for b in smaller if (config, b) not in self.seen]
             self.seen.update((config, budget) for budget in budgets)
-        return challenge(config, budgets, sample, self.leaders, plan.racing)
+        return challenge(config, budgets, sample, self.leaders, CUTS if plan.racing else ())
 
     def _learn(
         self,
@@ -97,7 +100,7 @@ class FrontSearch:
                 if budget == proposal.budget:
                     trial = proposal.trial
                 elif len(finish.runs) == len(sample):
-                    trial = self._twin(proposal.trial.params, budget)
+                    trial = self._ask((proposal.trial.params, budget))
                 else:
                     continue
                 told.append((trial, [self._log_utility(finish, budget, sample), budget]))
@@ -113,13 +116,6 @@ class FrontSearch:
             if is_complete and finish.scores.utility < _utility(self.leaders[budget]):
                 self.leaders[budget] = finish.runs.pick(np.argsort(sample.numbers))
 
-    def _twin(self, values: Values, budget: int) -> optuna.Trial:
-        """The same configuration at another budget, as a member of the current generation."""
-        self.study.enqueue_trial({**values, BUDGET: self.plan.budgets.index(budget)})
-        trial = self.study.ask(self.distributions)
-        self.sampler.get_trial_generation(self.study, self.study.get_trials(deepcopy=False)[-1])
-        return trial
-
     def _log_utility(self, finish: Finish, budget: int, sample: Sample) -> float:
         """Few runs flatter a utility, so scale it by what those runs do to the leader's."""
         leader = self.leaders[budget]
@@ -133,30 +129,3 @@ class FrontSearch:
 
 def _utility(runs: Runs) -> float:
     return Ranking().scores(runs).utility
-
-
-def _distribution(variable: Variable) -> BaseDistribution:
-    if isinstance(variable, Choice):
-        return CategoricalDistribution(variable.options)
-    if isinstance(variable, Integer):
-        return IntDistribution(variable.low, variable.high)
-    return FloatDistribution(variable.low, variable.high, log=variable.log)
-
-
-def _sampler(seed: int) -> NSGAIISampler:
-    """Deb's own operators. Optuna's defaults never refine a value: they inherit or redraw it."""
-    with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
-        return NSGAIISampler(
-            population_size=POPULATION,
-            crossover=SBXCrossover(eta=2),
-            mutation=PolynomialMutation(eta=5),
-            seed=seed,
-        )
-
-
-def _quiet_study(sampler: NSGAIISampler) -> optuna.Study:
-    verbosity = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    study = optuna.create_study(directions=["minimize", "minimize"], sampler=sampler)
-    optuna.logging.set_verbosity(verbosity)
-    return study

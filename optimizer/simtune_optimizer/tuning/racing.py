@@ -8,9 +8,10 @@ from simtune_optimizer.config import CMAConfig
 from simtune_optimizer.tuning.ranking import Ranking, Scores
 from simtune_optimizer.tuning.runs import Request, Runs, Sample, Search
 
-ROUND_SHARES = (1 / 16, 1 / 4)  # of the whole sample, before the last round
 FEWEST_RUNS = 8
 SURVIVING_SHARE = 1 / 3
+
+Cuts = tuple[float, ...]  # the shares of a sample after which the field is thinned
 
 
 @dataclass(frozen=True)
@@ -21,21 +22,21 @@ class Finish:
     scores: Scores
 
 
-def rounds(sample: Sample, racing: bool) -> list[tuple[int, int]]:
+def rounds(sample: Sample, cuts: Cuts) -> list[tuple[int, int]]:
     """The stretch of the sample that each round adds."""
-    early = [sample.balanced(len(sample) * share) for share in ROUND_SHARES if racing]
-    ends = [*(size for size in early if size >= FEWEST_RUNS), len(sample)]
+    early = {sample.balanced(len(sample) * share) for share in cuts}
+    ends = sorted({size for size in early if size >= FEWEST_RUNS} | {len(sample)})
     return list(zip([0, *ends], ends, strict=False))
 
 
 def knock_out(
-    configs: Sequence[CMAConfig], budget: int, sample: Sample, ranking: Ranking, racing: bool
+    configs: Sequence[CMAConfig], budget: int, sample: Sample, ranking: Ranking, cuts: Cuts
 ) -> Search[dict[CMAConfig, Finish]]:
     """Keep the best third after each round, so that the cost is fixed. The winner comes first."""
     finishes: dict[CMAConfig, Finish] = {}
     order = list(dict.fromkeys(configs))
     racers = len(order)
-    for start, stop in rounds(sample, racing):
+    for start, stop in rounds(sample, cuts):
         part = sample.part(start, stop)
         outcomes = yield [Request(config, (budget,), part) for config in order[:racers]]
         for config, outcome in zip(order, outcomes, strict=False):
@@ -51,7 +52,7 @@ def challenge(
     budgets: Sequence[int],
     sample: Sample,
     leaders: Mapping[int, Runs],
-    racing: bool,
+    cuts: Cuts,
 ) -> Search[dict[int, Finish]]:
     """Go on at each budget only while the utility beats its leader's on the very same runs.
 
@@ -60,7 +61,7 @@ def challenge(
     ranking = Ranking()
     finishes: dict[int, Finish] = {}
     ahead = tuple(budgets)
-    for start, stop in rounds(sample, racing):
+    for start, stop in rounds(sample, cuts):
         if start:
             shared = sample.numbers[:start]
             ahead = tuple(

@@ -1,14 +1,17 @@
 """What may be tuned. Every point of a space is a valid configuration for its plan."""
 
 import dataclasses
+import re
+from collections.abc import Iterator
 from typing import Any
 
 from simtune_optimizer import formulas
 from simtune_optimizer.config import STRUCTURE_DIGITS, CMAConfig
-from simtune_optimizer.presets import preset
+from simtune_optimizer.presets import PRESET_NAMES, preset
 from simtune_optimizer.tuning.plan import Plan
 from simtune_optimizer.tuning.variables import Choice, Integer, Real, Values, Variable
 
+_PAPER_SEATS = 30
 _SWITCHES = ("active", "elitist", "mirrored", "orthogonal", "threshold")
 
 
@@ -20,7 +23,7 @@ class PaperSpace:
         Real("parent_ratio", 0.2, 0.8),
         Real("sigma0", 0.01, 1),
         Real("c1", 1e-4, 1, log=True),
-        Real("cc", 1e-3, 1, log=True),
+        Real("cc", 1e-4, 1, log=True),
         Real("cmu", 1e-4, 1, log=True),  # as a share of 1 - c1, so that their sum stays valid
         Real("csigma", 0.02, 1, log=True),
         *(Choice(name, (False, True)) for name in _SWITCHES),
@@ -37,6 +40,17 @@ class PaperSpace:
         rounds = min(settings.pop("rounds"), budget * self.seats // smallest)
         settings["cmu"] *= 1 - settings["c1"]
         return CMAConfig(population=rounds * smallest, **settings)
+
+    def published(self) -> Iterator[tuple[Values, int]]:
+        """Each tuned row of the paper's Table 2 as a point of this space, with its budget."""
+        for name in PRESET_NAMES:
+            if row := re.fullmatch(r"paper/f\d+-(\d+)", name):
+                settings = dataclasses.asdict(preset(name))
+                settings |= {
+                    "rounds": settings["population"] // _PAPER_SEATS,
+                    "cmu": settings["cmu"] / (1 - settings["c1"]),
+                }
+                yield {v.name: settings[v.name] for v in self.variables}, int(row[1])
 
 
 _LARGEST_POPULATION = 200

@@ -1,8 +1,10 @@
 """Compares two configurations on the same runs, with intervals."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtr, stdtrit
 
 from simtune_optimizer.comparison import RISK, Verdict
 from simtune_optimizer.config import CMAConfig
@@ -37,22 +39,31 @@ class Point:
 
 
 def compare(own: Runs, rival: Runs, ranking: Ranking) -> Comparison:
-    """A paired bootstrap over the instances of one sample, with 95% percentile intervals."""
+    """A paired bootstrap over the instances of one sample, with 95% intervals."""
     picks = np.random.default_rng(0).integers(own.instances, size=(RESAMPLES, own.instances))
     ours, theirs = ranking.resampled(own, picks), ranking.resampled(rival, picks)
     pairs = list(zip(map(ranking.key, ours), map(ranking.key, theirs), strict=True))
-    enough = RESAMPLES * (1 - RISK / 2)
+    tail = _tail(own.instances)
+    enough = RESAMPLES * (1 - tail)
     verdict: Verdict = "no measurable difference"
     if sum(a < b for a, b in pairs) >= enough:
         verdict = "better"
     elif sum(a > b for a, b in pairs) >= enough:
         verdict = "worse"
     return Comparison(
-        _interval(ranking.scores(own), ours), _interval(ranking.scores(rival), theirs), verdict
+        _interval(ranking.scores(own), ours, tail),
+        _interval(ranking.scores(rival), theirs, tail),
+        verdict,
     )
 
 
-def _interval(value: Scores, resamples: list[Scores]) -> Interval:
+def _tail(instances: int) -> float:
+    """Plain percentiles are too narrow on few instances; widen them to Student's t."""
+    reach = math.sqrt(instances / (instances - 1)) * stdtrit(instances - 1, RISK / 2)
+    return float(ndtr(reach))
+
+
+def _interval(value: Scores, resamples: list[Scores], tail: float) -> Interval:
     # "nearest", because an ERT may be infinite, and no interpolation reaches that.
-    low, high = np.quantile(resamples, [RISK / 2, 1 - RISK / 2], axis=0, method="nearest").tolist()
+    low, high = np.quantile(resamples, [tail, 1 - tail], axis=0, method="nearest").tolist()
     return Interval(value, Scores(*low), Scores(*high))
