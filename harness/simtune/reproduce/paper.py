@@ -16,7 +16,7 @@ EXPERIMENT = {
     "landscape.samples": 16_384,
     "landscape.scaling": "minmax",
     "landscape.resamples": 5,
-    "transfer.references": 1,
+    "transfer.references": 0,  # the paper's own choice, whatever is nearest here
     "transfer.functions": REFERENCES,
     "transfer.budgets": (40, 140),
     "transfer.runs": 10,

@@ -79,12 +79,12 @@ class TransferResult:
         return " ".join(map(self._on_tuning, self.budgets))
 
     def verdict_on_matching(self) -> str:
-        """Whether a look-alike was a better reference than the sphere."""
+        """Whether another function was a better reference than the sphere."""
         return " ".join(
             f"At {counted(each.contender.iterations, 'iteration')}, the set {each.contender.name} "
             f"against the one tuned on the sphere: {_judged(each.over_sphere)}."
             for each in self.outcomes
-            if each.over_sphere and each.contender.origin == "nearest"
+            if each.over_sphere
         )
 
     def sobol_ratio(self, objective: float) -> float | None:
