@@ -13,6 +13,7 @@ from simtune.transfers.job import transfer
 
 EXPERIMENT = {
     "simulator.kind": "braking",
+    "objective.output": "distance",
     "landscape.samples": 16_384,
     "landscape.scaling": "minmax",
     "landscape.resamples": 5,
