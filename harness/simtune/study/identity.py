@@ -71,7 +71,8 @@ def _compare(key: str, before: object, after: object) -> Iterator[str]:
         else:
             old, new = _settings(before), _settings(after)
             for name in after.GROWABLE:
-                if new.pop(name) < old.pop(name):
+                is_set = None not in (old[name], new[name])  # else it is compared like any other
+                if is_set and new.pop(name) < old.pop(name):
                     yield f"{key}.{name} was {getattr(before, name)} and may only grow"
             before, after = old, new
     if isinstance(before, dict) and isinstance(after, dict):

@@ -46,12 +46,12 @@ def open_crew(
 
 def _on_threads(threads: ThreadPoolExecutor, monitor: Monitor) -> Crew:
     def work(tasks: Sequence[Task]) -> Iterator[tuple[int, Any]]:
+        _heed_ctrl_c(monitor)  # a replay has no tasks, and must stop too
         places = {threads.submit(BatchWorker().run, task): i for i, task in enumerate(tasks)}
         for future in as_completed(places):
             yield places[future], future.result()
             monitor.publish()
-            if monitor.interrupts.requested:
-                raise KeyboardInterrupt
+            _heed_ctrl_c(monitor)
 
     return work
 
@@ -60,6 +60,7 @@ def _on_actors(pool: Pool, monitor: Monitor) -> Crew:
     keys = itertools.count()
 
     def work(tasks: Sequence[Task]) -> Iterator[tuple[int, Any]]:
+        _heed_ctrl_c(monitor)
         places = {next(keys): i for i in range(len(tasks))}
         for key, place in places.items():
             pool.submit(key, tasks[place])
@@ -70,3 +71,8 @@ def _on_actors(pool: Pool, monitor: Monitor) -> Crew:
                 raise JobError(f"A batch of runs failed on the cluster: {attempt.message}")
 
     return work
+
+
+def _heed_ctrl_c(monitor: Monitor) -> None:
+    if monitor.interrupts.requested:
+        raise KeyboardInterrupt

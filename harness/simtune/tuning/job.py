@@ -56,9 +56,11 @@ def _search(job: Job, progress: bool) -> None:
 
         def on_commit() -> None:
             nonlocal stored
-            store_trials(job.database, record.trials[stored:])
-            stored = len(record.trials)
-            done = record.count
+            new, done = record.trials[stored:], record.count
+            if not new:
+                return
+            store_trials(job.database, new)
+            stored += len(new)
             job.record_progress("trial", done, total)
             note = "searching" if done < total else "scoring the best again on unseen instances"
             monitor.show("trial", done, total, note, pace.seconds_left(done, total))

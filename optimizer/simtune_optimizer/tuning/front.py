@@ -12,6 +12,7 @@ from simtune_optimizer.tuning.nsga2 import FrontSearch
 from simtune_optimizer.tuning.plan import Plan, Record
 from simtune_optimizer.tuning.racing import knock_out
 from simtune_optimizer.tuning.runs import Request, Search, together
+from simtune_optimizer.tuning.spaces import PaperSpace
 from simtune_optimizer.tuning.verdicts import Point, compare
 
 FINALISTS = 7  # from a budget's own trials
@@ -64,6 +65,10 @@ def _finalists(plan: Plan, record: Record, budget: int) -> list[CMAConfig]:
         return [trial.config for trial in trials[:count]]
 
     place = plan.budgets.index(budget)
-    beside = plan.budgets[max(0, place - 1) : place + 2]
-    guests = [config for other in beside for config in best(other, 1) if plan.fits(config, budget)]
-    return [*best(budget, FINALISTS), *guests]
+    guests = [
+        config for at in plan.budgets[max(0, place - 1) : place + 2] for config in best(at, 1)
+    ]
+    if plan.method == "nsga2":
+        # A larger population gains on rugged functions by less than a race's first runs can show.
+        guests += map(PaperSpace(plan.seats).enlarged, guests[:2])
+    return [*best(budget, FINALISTS), *(guest for guest in guests if plan.fits(guest, budget))]

@@ -10,6 +10,7 @@ from simtune_optimizer.tuning.runs import Request, Runs, Sample, Search
 
 FEWEST_RUNS = 8
 SURVIVING_SHARE = 1 / 3
+LEAD = 0.995  # of the leader's utility; a change without effect ties, and deserves no more runs
 
 Cuts = tuple[float, ...]  # the shares of a sample after which the field is thinned
 
@@ -68,7 +69,7 @@ def challenge(
                 budget
                 for budget in ahead
                 if finishes[budget].scores.utility
-                < ranking.scores(leaders[budget].pick(shared)).utility
+                < LEAD * ranking.scores(leaders[budget].pick(shared)).utility
             )
         if not ahead:
             break

@@ -12,6 +12,7 @@ from simtune_optimizer.tuning.plan import Plan
 from simtune_optimizer.tuning.variables import Choice, Integer, Real, Values, Variable
 
 _PAPER_SEATS = 30
+_ROUNDS = (1, 2, 3)
 _SWITCHES = ("active", "elitist", "mirrored", "orthogonal", "threshold")
 
 
@@ -19,7 +20,7 @@ class PaperSpace:
     """Table 1 of Thomaser et al. (2023)."""
 
     variables: tuple[Variable, ...] = (
-        Choice("rounds", (1, 2, 3)),  # the population, in multiples of the seats
+        Choice("rounds", _ROUNDS),  # the population, in multiples of the seats
         Real("parent_ratio", 0.2, 0.8),
         Real("sigma0", 0.01, 1),
         Real("c1", 1e-4, 1, log=True),
@@ -32,14 +33,18 @@ class PaperSpace:
     )
 
     def __init__(self, seats: int) -> None:
-        self.seats = seats
+        self.seats, self.smallest = seats, CMAConfig().population_for(seats)
 
     def config(self, values: Values, budget: int) -> CMAConfig:
         settings = {variable.name: values[variable.name] for variable in self.variables}
-        smallest = CMAConfig().population_for(self.seats)
-        rounds = min(settings.pop("rounds"), budget * self.seats // smallest)
+        rounds = min(settings.pop("rounds"), budget * self.seats // self.smallest)
         settings["cmu"] *= 1 - settings["c1"]
-        return CMAConfig(population=rounds * smallest, **settings)
+        return CMAConfig(population=rounds * self.smallest, **settings)
+
+    def enlarged(self, config: CMAConfig) -> CMAConfig:
+        """With the next larger population, if there is one."""
+        larger = config.population_for(self.seats) + self.smallest
+        return dataclasses.replace(config, population=min(larger, _ROUNDS[-1] * self.smallest))
 
     def published(self) -> Iterator[tuple[Values, int]]:
         """Each tuned row of the paper's Table 2 as a point of this space, with its budget."""

@@ -13,6 +13,7 @@ import pytest
 
 import simtune
 from simtune.pool.ray_environment import private_environment
+from simtune.study.identity import changed_settings
 from simtune.tuning.planning import make_plan, with_defaults
 from simtune.tuning.tasks import BatchWorker, Bench, join, split
 from simtune_optimizer.tuning.runs import Request, Sample
@@ -230,3 +231,9 @@ def test_a_wrong_study_is_refused_before_there_is_a_folder(overrides, message):
     with pytest.raises(simtune.StudyError, match=message):
         simtune.tune(write_study(), "out", overrides=overrides)
     assert not Path("out").exists()
+
+
+def test_studies_that_leave_the_trials_unset_can_be_compared():
+    unset, fifty = simtune.Study(), simtune.Study(tuning={"trials": 50})
+    assert changed_settings(unset, unset, ["tuning"]) == []
+    assert changed_settings(unset, fifty, ["tuning"]) == ["tuning.trials was not set and is now 50"]
