@@ -122,3 +122,11 @@ def test_rounds_cover_a_sample_and_treat_instances_alike(instances):
         stretches = rounds(Sample.of(range(instances), runs), (1 / 25, 1 / 8, 1 / 3, 1 / 2))
         assert [n for a, b in stretches for n in range(a, b)] == list(range(instances * runs))
         assert all(a < b and (b < instances or b % instances == 0) for a, b in stretches)
+
+
+def test_a_budget_that_gains_nothing_on_a_smaller_one_keeps_being_searched():
+    def plateau(config, budget, sample):
+        return (1 + config.sigma0) * (1 + budget / 10)
+
+    late = [trial.budget for trial in tune(plateau, trials=240)[1].trials if trial.generation > 2]
+    assert late.count(40) > 30

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from simtune_optimizer.presets import preset
+from simtune_optimizer.presets import PRESET_NAMES, preset
 from simtune_optimizer.tuning.evolution import COMMON_VARIANTS
 from simtune_optimizer.tuning.spaces import PaperSpace, ThesisSpace
-from simtune_optimizer.tuning.variables import Choice, Integer
+from simtune_optimizer.tuning.variables import Choice, Integer, Real
 from tests.optimizer.tuning.stand_ins import plan
 
 SIZES = [(2, 1, 6), (5, 1, 5000), (3, 2, 3), (10, 3, 2), (30, 30, 1), (30, 30, 2), (100, 4, 1)]
@@ -53,3 +53,13 @@ def test_a_setting_without_effect_makes_no_new_configuration():
     assert space.config(space.start | idle) == space.config(space.start)
     bipop = space.config(space.start | idle | {"restart": "bipop", "bipop_factor": 1.5})
     assert (bipop.ipop_factor, bipop.bipop_factor) == (2, 1.5)
+
+
+def test_the_papers_rows_are_points_of_its_space():
+    space = PaperSpace(30)
+    rows = [preset(name) for name in PRESET_NAMES if name.startswith("paper/f")]
+    for (values, budget), row in zip(space.published(), rows, strict=True):
+        assert vars(space.config(values, budget)) == pytest.approx(vars(row))
+        assert all(
+            v.low <= values[v.name] <= v.high for v in space.variables if isinstance(v, Real)
+        )
