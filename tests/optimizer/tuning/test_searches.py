@@ -128,5 +128,8 @@ def test_a_budget_that_gains_nothing_on_a_smaller_one_keeps_being_searched():
     def plateau(config, budget, sample):
         return (1 + config.sigma0) * (1 + budget / 10)
 
-    late = [trial.budget for trial in tune(plateau, trials=240)[1].trials if trial.generation > 2]
-    assert late.count(40) > 30
+    def late_trials(racing):
+        trials = tune(plateau, trials=240, racing=racing)[1].trials
+        return sum(trial.budget == 40 and trial.generation > 2 for trial in trials)
+
+    assert late_trials(racing=True) > 3 * late_trials(racing=False)
