@@ -50,11 +50,7 @@ def test_one_command_does_the_whole_study_on_the_mock():
     assert set(table.set) == {"default", "tuned on f1", "tuned on f2", f"tuned on {nearest}"}
     assert result.outcomes[1].contender.config == simtune.preset("out/tuning/f1/presets/5.json")
 
-    runs = (
-        pd.read_csv("out/evaluations.csv", float_precision="round_trip")
-        .groupby("run")
-        .objective.min()
-    )
+    runs = pd.read_csv("out/evaluations.csv").groupby("run").objective.min()
     finals = np.minimum(runs[1:], runs[0]).to_numpy().reshape(3, len(table))
     assert list(table["mean"]) == pytest.approx(finals.mean(axis=0))
     paired = stats.ttest_rel(finals[:, 0], finals[:, 1]).confidence_interval(

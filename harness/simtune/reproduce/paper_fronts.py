@@ -35,7 +35,7 @@ def score_fronts(done: TransferResult) -> list[Score]:
             iterations=stops[-1],
             seats=study.pool.seats,
             budgets=stops,
-            seed=study.seed,
+            seed=study.seed + 1,
         )
         instances = [rows for _, rows in table.groupby("instance")]
         return [

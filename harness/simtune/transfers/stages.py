@@ -53,10 +53,7 @@ def tuning_study(study: Study, function: int) -> Study:
     smaller = (budget for budget in study.tuning.budgets if shortest <= budget < compared[-1])
     changes = {"functions": (function,), "budgets": tuple(sorted({*smaller, *compared}))}
     tuning = study.tuning.model_copy(update=changes)
-    # With one seed, all references would start from the same random trials and come out alike.
-    return study.model_copy(
-        update={"report": False, "seed": study.seed ^ function, "tuning": tuning}
-    )
+    return study.model_copy(update={"report": False, "tuning": tuning})
 
 
 def untuned_contenders(study: Study) -> list[Contender]:
