@@ -142,7 +142,7 @@ def conclude(settings: Record, packs: Packs, p: int) -> None:
         run = runs[lane]
         if not run.complete:
             continue
-        lifecycle.track_progress(run)
+        lifecycle.track_progress(settings, run)
         if not lifecycle.is_exhausted(settings, run, covariance, factor, lane):
             continue
         if settings.restart == NO_RESTART:

@@ -20,7 +20,8 @@ _PLATEAU_SPREAD = 0.5  # a plateau widens the search up to this
 _PLATEAU_GROWTH = 1.5
 _COLLAPSED = 1e-13  # a few hundred representable numbers across
 _NARROW = 1e-4  # of sigma0: level values now mean the objective's resolution, not a plateau
-_LEVEL = 1e-12  # relative difference between a generation's values
+_LEVEL = 1e-14  # relative difference between a generation's values
+_LEVEL_WITH_RESTARTS = 1e-12  # the last digits are worth less than a fresh start
 _LEVEL_GENERATIONS = 5
 _LARGEST_AXIS_RATIO = 1e7  # a condition number of 1e14
 _LARGEST_VARIANCE = 1e60
@@ -108,11 +109,12 @@ def factorise(runs: Records, covariance: Floats, factor: Floats, n: int) -> None
 
 
 @step
-def track_progress(run: Record) -> None:
+def track_progress(settings: Record, run: Record) -> None:
     """Close a generation's books."""
     improved = run.lowest < run.restart_best or run.median < run.best_median
     run.stalled_generations = 0 if improved else run.stalled_generations + 1
-    level = run.highest - run.lowest <= _LEVEL * abs(run.lowest)  # false if any has failed
+    tolerance = _LEVEL if settings.restart == NO_RESTART else _LEVEL_WITH_RESTARTS
+    level = run.highest - run.lowest <= tolerance * abs(run.lowest)  # false if any has failed
     run.level_generations = run.level_generations + 1 if level else 0
     run.restart_best = min(run.restart_best, run.lowest)
     run.best_median = min(run.best_median, run.median)
