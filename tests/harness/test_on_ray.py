@@ -31,9 +31,9 @@ WAIT_FOR_GO = "while p['a'] and not pathlib.Path('go').exists(): time.sleep(0.02
 NOTE_PID = "pathlib.Path(f'pid-{os.getpid()}').touch()\n"
 
 
-def unbroken(iterations=5):
-    study = write_study(folder=Path("unbroken"))
-    return repeatable(run(study, "unbroken/out", optimizer__iterations=iterations))
+def unbroken(text):
+    study = write_study(folder=Path("unbroken"), study=text)
+    return repeatable(run(study, "unbroken/out", pool__backend="inline"))
 
 
 def wait_for_calls(more):
@@ -60,7 +60,9 @@ def running(*words, **options):
 
 def test_sigkill_at_random_moments_changes_nothing_and_repeats_only_what_was_in_flight():
     slow = f"{NOTE_PID}time.sleep(0.02 + 0.01 * abs(p['a']))\n{BOWL}"
-    study = write_study(slow, study=ON_RAY.replace("iterations = 5", "iterations = 20"))
+    # Every module is on, and a generation of 7 spans two iterations.
+    text = ON_RAY.replace("iterations = 5", "iterations = 30").replace('"default"', '"11111111022"')
+    study = write_study(slow, study=text)
     dice, in_flight = random.Random(0), 0
     for workers in (2, 3, 1):
         with running("run", study, "--out", "out", "--set", f"pool.workers={workers}"):
@@ -69,8 +71,9 @@ def test_sigkill_at_random_moments_changes_nothing_and_repeats_only_what_was_in_
         assert not psutil.wait_procs(family, timeout=10)[1]
         assert simtune.status("out").state == "dead"
         in_flight += workers
-    assert repeatable(simtune.resume("out", progress=False)).equals(unbroken(20))
-    assert len(calls()) <= 121 + in_flight
+    resumed = repeatable(simtune.resume("out", progress=False))
+    assert resumed.equals(unbroken(text))
+    assert len(calls()) <= len(resumed) + in_flight
 
 
 def test_a_run_outlives_its_actors_its_raylet_and_its_control_server():
@@ -80,7 +83,7 @@ def test_a_run_outlives_its_actors_its_raylet_and_its_control_server():
             wait_for_calls(5)
             next(p for p in ray_processes() if p.name().startswith(victim)).kill()
         assert driver.wait() == 0, driver.stderr.read()
-    assert repeatable(simtune.load("out")).equals(unbroken())
+    assert repeatable(simtune.load("out")).equals(unbroken(ON_RAY))
 
 
 @pytest.mark.parametrize("presses", [1, 2])

@@ -1,5 +1,6 @@
 """A run from the outside: its results, its failures, and what a resume accepts."""
 
+import contextlib
 import json
 import shutil
 import sqlite3
@@ -11,6 +12,9 @@ import pytest
 from filelock import FileLock
 
 import simtune
+from simtune.store.database import Database
+from simtune.store.evaluations import Evaluation
+from simtune.store.matlab_script import matlab_script
 from tests.harness.studies import BOWL, STUDY, calls, command, repeatable, run, write_study
 
 BROKEN_AFTER = """
@@ -142,6 +146,37 @@ def test_the_same_command_again_simulates_nothing_and_more_iterations_extend():
     assert repeatable(extended).equals(repeatable(run(study, "whole", optimizer__iterations=8)))
 
 
+@pytest.mark.parametrize("structure", ["00001000001", "01101011112", "11111111022", 10010110120])
+def test_any_structure_keeps_to_its_seats_and_resumes_mid_generation(structure):
+    stop = "if len(open('calls.txt').readlines()) % 37 == 0: raise KeyboardInterrupt\n"
+    settings = {"optimizer__preset": structure, "optimizer__iterations": 40, "pool__seats": 3}
+    study, result = write_study(stop + BOWL), None
+    while result is None:
+        with contextlib.suppress(KeyboardInterrupt):
+            result = run(study, **settings)
+    assert len(calls()) > len(result.evaluations) > 74
+    assert result.evaluations.iteration.value_counts().max() == 3
+    assert result.evaluations.iteration.max() <= 40
+    whole = run(write_study(folder=Path("whole")), "whole/out", **settings)
+    assert repeatable(result).equals(repeatable(whole))
+
+
+def test_auto_moves_on_to_the_settings_of_a_larger_budget():
+    study = simtune.Study(simulator={"kind": "bbob"}, pool={"backend": "inline"})
+    short = run(study, optimizer__iterations=10)
+    longer = run(study, optimizer__iterations=30)
+    assert repeatable(longer)[:301].equals(repeatable(short))
+    assert longer.best.objective < short.best.objective
+    stored = Database(Path("out")).get("optimizer")["config"]
+    assert simtune.CMAConfig(**stored) == simtune.preset("paper/f1-30")
+
+
+def test_an_offset_in_the_objective_does_not_end_a_run_above_its_rounding_floor():
+    study = simtune.Study(simulator={"kind": "bbob"}, pool={"backend": "inline"})
+    best = run(study, optimizer__preset="paper/f1-140", optimizer__iterations=140).best
+    assert best.objective - 79.48 < 1e-12  # the optimum of f1's first instance
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
@@ -232,6 +267,16 @@ def test_a_newer_foreign_or_damaged_store_is_refused_untouched(spoil, message):
         with pytest.raises(simtune.StudyError, match=message):
             opening()
     assert store.read_bytes() == before
+
+
+def test_best_m_follows_the_studys_targets():
+    targets = {"kp": "ctrl.gains(2,3)", "f": {"block": "car/Driver's filter", "parameter": "Gain"}}
+    study = simtune.Study(simulator={"kind": "simulink", "model": "car.slx", "targets": targets})
+    best = Evaluation(7, 0, 1, "search", {"kp": 0.1, "f": 2.5}, "ok", 1.0, {}, "", 0.0, 0)
+    assert matlab_script(study, best, best).splitlines()[2:] == [
+        "ctrl.gains(2,3) = 0.1;",
+        "set_param('car/Driver''s filter', 'Gain', '2.5');",
+    ]
 
 
 def test_hostile_names_stay_text():

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_va
 
 from simtune.errors import JobError
 from simtune.simulators.base import Context, Simulator
+from simtune.study.matlab_files import with_neighbours
 from simtune.study.section import Duration, Section, SimulatorSettings, StudyPath
 from simtune_bridge import installation, names
 from simtune_bridge.errors import NotInstalled
@@ -112,7 +113,7 @@ class EngineSettings(SimulatorSettings):
         """The files that this kind calls or loads. Their folders go on the path."""
 
     def files(self) -> list[Path]:
-        return [*self.code(), *self.init, *self.path, *super().files()]
+        return [*with_neighbours([*self.code(), *self.init]), *self.path, *super().files()]
 
     def program(self) -> "Program":
         from simtune_bridge import engine

@@ -84,7 +84,8 @@ class _Reader:
         real = self._validate(document, {})
         stand_in: Document = {"kind": kind}
         if kind == "mock" and real.simulator:
-            stand_in["outputs"] = real.simulator.own_outputs()
+            declared = getattr(real.simulator, "outputs", ())
+            stand_in["outputs"] = [*real.simulator.own_outputs(), *declared]
         return {
             **document,
             **real.model_dump(include={"parameters"}),

@@ -41,7 +41,9 @@ class OptimizerSettings(Section):
     model_config = ConfigDict(extra="allow")
 
     preset: str = Field(
-        "auto", description='"auto", "default", "paper/f17-140", a structure or a tuned .json.'
+        "auto",
+        coerce_numbers_to_str=True,
+        description='"auto", "default", "paper/f17-140", a structure or a tuned .json.',
     )
     iterations: int = Field(
         40, ge=1, description="Rounds of up to `seats` simulations. Raise it to extend a run."

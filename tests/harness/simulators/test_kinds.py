@@ -54,6 +54,15 @@ def test_the_mock_needs_none_of_the_models_files():
     assert result.baseline.objective < result.best.objective <= 2
 
 
+def test_the_mock_returns_the_outputs_that_a_study_declares():
+    outputs = {"distance": {"signal": "s"}, "peak": {"signal": "x", "reduce": "max"}}
+    simulator = {"kind": "simulink", "model": "car.slx", "outputs": outputs}
+    study = simtune.Study(simulator=simulator, parameters=models.PARAMETERS, **SMALL)
+    assert set(run(study, simulator__kind="mock", objective__output="peak").best.outputs) == set(
+        outputs
+    )
+
+
 def test_the_mocks_faults_and_noise_repeat():
     settings = {"kind": "mock", "noise": 0.1, "error_rate": 0.2, "crash_rate": 0.2}
     study = simtune.Study(simulator=settings, parameters=models.PARAMETERS, **SMALL)
