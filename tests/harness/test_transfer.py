@@ -145,3 +145,12 @@ def test_the_papers_experiments_run_in_small():
     shutil.move("out", "moved")
     assert simtune.resume("moved").claims == result.claims
     assert result.verdict().replace("'", "&#39;") in Path("moved/report.html").read_text("utf-8")
+
+
+def test_a_tuning_made_alone_serves_as_the_stage_of_a_transfer():
+    study = write_study(study=TRANSFER)
+    alone = simtune.read_study(study).tuning.model_dump() | {"dimension": 3, "budgets": [5]}
+    bare = simtune.Study(seed=3, report=False, tuning=alone, pool={"seats": 6})
+    config = simtune.tune(bare, "out/tuning/f1", progress=False).configs[5]
+    result = transfer(study, transfer__references=0, transfer__functions=[], transfer__runs=2)
+    assert [outcome.contender.config for outcome in result.outcomes][1:] == [config]

@@ -1,7 +1,7 @@
 """What makes two studies the same study, for a resume: their settings and their model's files."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -52,14 +52,15 @@ def changed_files(stored: Mapping[str, str], current: Mapping[str, str]) -> list
     ]
 
 
-def changed_settings(stored: Study, current: Study, sections: Iterable[str]) -> list[str]:
+def changed_settings(stored: Study, current: Study, sections: Sequence[str]) -> list[str]:
     """The differences within `sections` that could change a result."""
     changes = [
         change
         for name in sections
         for change in _compare(name, getattr(stored, name), getattr(current, name))
     ]
-    if not changes and list(stored.parameters) != list(current.parameters):
+    is_reordered = list(stored.parameters) != list(current.parameters)
+    if is_reordered and "parameters" in sections and not changes:
         changes.append("the parameters are in another order")
     return changes
 
