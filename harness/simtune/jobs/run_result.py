@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from simtune.errors import JobError
 from simtune.jobs.job import stored_study
 from simtune.jobs.wording import counted
+from simtune.store.contents import evaluation_table
 from simtune.store.database import Database
 from simtune.store.evaluations import Evaluation, EvaluationLog
-from simtune.store.exports import evaluation_table
 from simtune.study.study import Study
 
 if TYPE_CHECKING:

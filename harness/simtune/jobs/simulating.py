@@ -9,7 +9,7 @@ from simtune.jobs import alarms
 from simtune.jobs.job import Job
 from simtune.jobs.monitor import Monitor
 from simtune.pool.pool import Pool
-from simtune.store import exports
+from simtune.store import contents, exports
 from simtune.store.evaluations import Evaluation, EvaluationLog, Point
 
 log = logging.getLogger(__name__)
@@ -40,11 +40,11 @@ def export(job: Job) -> None:
     """Refresh evaluations.csv, best.json and best.m."""
     evaluations = EvaluationLog(job.database, run=None)
     with tolerating_export_errors():
-        table = exports.evaluation_table(job.study, evaluations.all())
+        table = contents.evaluation_table(job.study, evaluations.all())
         exports.replace_file(job.folder / "evaluations.csv", exports.csv_text(*table))
         best, baseline = evaluations.best(job.study.objective.sign), evaluations.baseline()
         if best and baseline:
-            exports.write_best(job.folder, job.study, best, baseline)
+            contents.write_best(job.folder, job.study, best, baseline)
 
 
 @contextlib.contextmanager

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from simtune.jobs.job import stored_study
 from simtune.jobs.wording import counted
+from simtune.store.contents import evaluation_table
 from simtune.store.database import Database
 from simtune.store.evaluations import Evaluation, EvaluationLog
-from simtune.store.exports import evaluation_table
 from simtune.study.study import Study
 from simtune.transfers.plan import Contender, run_number, stored_plan
 from simtune_optimizer.comparison import Estimate, estimate
