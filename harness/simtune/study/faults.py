@@ -2,7 +2,7 @@
 
 import re
 import typing
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -11,8 +11,10 @@ from simtune.study.section import did_you_mean
 from simtune.study.study import Study
 
 
-def explain(error: ValidationError, name: str, text: str, overridden: set[str]) -> str:
-    """One line for each fault in the file called `name`, whose content is `text`."""
+def explain(
+    error: ValidationError, name: str, text: str, overridden: set[str], rows: Mapping[str, str]
+) -> list[str]:
+    """One line for each fault in the file `name`. `rows` are the places in a parameter table."""
     lines = []
     for fault in error.errors():
         keys = [str(key) for key in fault["loc"]]
@@ -21,9 +23,10 @@ def explain(error: ValidationError, name: str, text: str, overridden: set[str]) 
             keys.append("kind")
         dotted = ".".join(keys)
         present = keys[:-1] if fault["type"] == "missing" else keys
-        place = "--set" if dotted in overridden else place_of(present, name, text)
+        row = rows.get(keys[1]) if keys[:1] == ["parameters"] and len(keys) > 1 else None
+        place = "--set" if dotted in overridden else row or place_of(present, name, text)
         lines.append(": ".join(filter(None, [place, dotted, _cause(fault, keys, kind)])))
-    return "\n".join(lines)
+    return lines
 
 
 def place_of(keys: Sequence[str], name: str, text: str) -> str:

@@ -7,8 +7,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from simtune.errors import StudyError
+from simtune.errors import StudyError, list_faults
 from simtune.study.faults import explain, place_of
+from simtune.study.parameter_table import ParameterTable, scan_parameter_table
 from simtune.study.study import Study
 
 MAX_FILE_BYTES = 5_000_000
@@ -65,8 +66,14 @@ def parse_overrides(assignments: list[str]) -> dict[str, object]:
 class _Reader:
     def __init__(self, name: str, text: str, folder: Path) -> None:
         self.name, self.text, self.folder = name, text, folder
+        self.table = ParameterTable({}, {}, [])
 
     def read(self, document: Document, overrides: Overrides) -> Study:
+        table = overrides.get("parameters", document.get("parameters"))
+        if isinstance(table, str | Path):  # read here, so that its rows can be overridden too
+            self.table = scan_parameter_table(self.folder / Path(table).expanduser())
+            document["parameters"] = self.table.entries
+            overrides = {key: value for key, value in overrides.items() if key != "parameters"}
         kind = overrides.get("simulator.kind")
         simulator = document.get("simulator")
         if (
@@ -95,9 +102,13 @@ class _Reader:
 
     def _validate(self, document: Document, overrides: Overrides) -> Study:
         try:
-            return Study.model_validate(document, context={"folder": self.folder.absolute()})
+            study = Study.model_validate(document, context={"folder": self.folder.absolute()})
         except ValidationError as error:
-            raise StudyError(explain(error, self.name, self.text, set(overrides))) from None
+            faults = explain(error, self.name, self.text, set(overrides), self.table.places)
+            raise StudyError(list_faults(self.table.faults + faults)) from None
+        if self.table.faults:
+            raise StudyError(list_faults(self.table.faults))
+        return study
 
 
 def _with_valid_optimizer(study: Study, name: str, text: str) -> Study:

@@ -187,13 +187,13 @@ def test_a_plain_table_needs_no_simulator_and_is_read_again_when_it_changes():
 @pytest.mark.parametrize(
     ("table", "cause"),
     [
-        ("", "no column 'x.a' or 'a'. Its columns are missing"),
-        ("a;b;objective\n", "Its columns are 'a;b;objective'"),
+        ("", "is empty"),
+        ("c;b;objective\n", "no column 'x.a' or 'a'. Its columns are 'c', 'b', 'objective'"),
         ("a,b\n", "no column 'objective'"),
         ("a,b,b,objective\n", "more than one column 'b'"),
-        ("a,b,objective\n0,0,1\n\n0,1\n", "line 4: 2 cells under a header of 3"),
+        ("a,b,objective\n0,0,1\n\n0,1,5,2\n", "line 4: 4 cells under a header of 3"),
         ("a,b,objective\n0,0,fast\n", "line 2: objective is 'fast'"),
-        ("a,b,objective\n0,3,1\n", r"line 2: b is '3', not within \[-2.0, 2.0\]"),
+        ("a,b,objective\n0,3,1\n", r"line 2: b is 3.0, not within \[-2.0, 2.0\]"),
         ("a,b,objective\n,0,1\n", "line 2: a is ''"),
     ],
 )

@@ -1,0 +1,47 @@
+"""Finds columns by their headings, whatever their case and spacing, and with or without a unit."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from simtune.errors import StudyError
+
+# "gain [N/m]", "gain (N/m)", "gain / N" or "gain in N"; but k(2) and k(1,2) are names.
+_WITH_UNIT = re.compile(r"(.+?)(?: ?\[(.*)\]| ?\((?![\d, ]+\))(.*)\)| (?:/|in) (\S+))")
+
+
+def loosely(text: str) -> str:
+    """A form in which spellings of one heading or word are equal."""
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", text).casefold()).rstrip(":.*")
+
+
+class Header:
+    def __init__(self, place: str, headings: Sequence[str]) -> None:
+        self.place = place
+        self.headings = [" ".join(heading.split()) for heading in headings]
+        self.units: list[str] = []
+        self._exact: dict[str, list[int]] = {}
+        self._loose: dict[str, list[int]] = {}
+        for column, heading in enumerate(self.headings):
+            if column == 0:
+                heading = heading.removeprefix("#").strip()  # as numpy's savetxt writes it
+            match = _WITH_UNIT.fullmatch(heading) if len(heading) < 300 else None
+            bare, *units = match.groups("") if match else [heading]
+            self.units.append("".join(units).strip())
+            self._exact.setdefault(heading, []).append(column)
+            for form in {loosely(heading), loosely(bare)}:
+                self._loose.setdefault(form, []).append(column)
+
+    def has(self, names: Sequence[str]) -> bool:
+        return bool(self._columns(names))
+
+    def find(self, *names: str) -> int | None:
+        """The column of the first of these names that heads one."""
+        columns = self._columns(names)
+        if len(columns) > 1:
+            raise StudyError(f"{self.place}: more than one column {self.headings[columns[0]]!r}")
+        return columns[0] if columns else None
+
+    def _columns(self, names: Sequence[str]) -> list[int]:
+        found = (self._exact.get(name) or self._loose.get(loosely(name)) for name in names)
+        return next(filter(None, found), [])
