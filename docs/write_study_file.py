@@ -11,9 +11,10 @@ from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from simtune.study.faults import kind_of, tables_in
+from simtune.study.pool_settings import MAX_SEATS
 from simtune.study.reading import MAX_FILE_BYTES
 from simtune.study.section import Section, SimulatorSettings
-from simtune.study.study import MAX_PARAMETERS, MAX_SEATS, Study
+from simtune.study.study import MAX_PARAMETERS, Study
 
 PAGE = Path(__file__).with_name("study-file.md")
 

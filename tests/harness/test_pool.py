@@ -11,7 +11,7 @@ from simtune.pool.receipts import write_receipt
 from simtune.pool.scratch import scratch_folder
 from simtune.pool.worker import Worker
 from simtune.simulators.base import LicenceRefused, SimulatorLost
-from simtune.study.study import PoolSettings
+from simtune.study.pool_settings import PoolSettings
 
 
 class Scripted(Worker):

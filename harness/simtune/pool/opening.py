@@ -15,9 +15,9 @@ from simtune.pool.ray_backend import RayBackend
 from simtune.pool.scratch import scratch_folder
 from simtune.pool.time_limit import TimeLimit
 from simtune.pool.worker import Worker
-from simtune.simulators.base import Context
-from simtune.simulators.worker import SimulatorWorker
-from simtune.study.study import PoolSettings, Study
+from simtune.simulators.worker import worker_for
+from simtune.study.pool_settings import PoolSettings
+from simtune.study.study import Study
 
 USABLE_MEMORY = 0.8  # of what is free
 
@@ -69,25 +69,13 @@ def receipts_of(folder: Path) -> Path:
 
 @contextlib.contextmanager
 def open_simulator_pool(study: Study, folder: Path, workers: int | None = None) -> Iterator[Pool]:
-    """A pool whose tasks are parameter values, and whose results are `Measurement`s."""
+    """A pool whose tasks are `Request`s, and whose results are `Measurement`s."""
     simulator = study.require_simulator()
     workers = workers or count_workers(study.pool, simulator.memory_per_worker)
     with scratch_folder(Path(tempfile.gettempdir())) as scratch:
 
         def make_worker(seat: int) -> Worker:
-            context = Context(
-                defaults=study.baseline,
-                bounds={name: (p.lower, p.upper) for name, p in study.parameters.items()},
-                output=study.output,
-                seed=study.seed,
-                timeout=study.pool.timeout,
-                seat=seat,
-                log=seat_log(folder / "logs", seat),
-                scratch=scratch,
-                own_process=study.pool.backend == "ray",
-                maximize=study.objective.goal == "maximize",
-            )
-            return SimulatorWorker(simulator.build(context), study.output)
+            return worker_for(study, seat, seat_log(folder / "logs", seat), scratch)
 
         with open_pool(
             study.pool, make_worker, folder, workers=workers, grace=simulator.grace

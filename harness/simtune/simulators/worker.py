@@ -3,11 +3,13 @@
 import contextlib
 import math
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, SupportsFloat, TypedDict
 
 from simtune.pool.worker import Worker
-from simtune.simulators.base import SimulationFailed, Simulator
+from simtune.simulators.base import Context, SimulationFailed, Simulator
 from simtune.study.section import did_you_mean
+from simtune.study.study import Study
 
 
 class Measurement(TypedDict):
@@ -31,6 +33,22 @@ class SimulatorWorker(Worker):
 
     def close(self) -> None:
         self.simulator.close()
+
+
+def worker_for(study: Study, seat: int, log: Path, scratch: Path) -> Worker:
+    context = Context(
+        defaults=study.baseline,
+        bounds={name: (p.lower, p.upper) for name, p in study.parameters.items()},
+        output=study.output,
+        seed=study.seed,
+        timeout=study.pool.timeout,
+        seat=seat,
+        log=log,
+        scratch=scratch,
+        own_process=study.pool.backend == "ray",
+        maximize=study.objective.goal == "maximize",
+    )
+    return SimulatorWorker(study.require_simulator().build(context), study.output)
 
 
 def measure(returned: object, output: str | None) -> Measurement:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 from pydantic import ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
@@ -11,14 +11,14 @@ from simtune.presets import is_preset_file, resolve
 from simtune.study.landscape_settings import LandscapeSettings
 from simtune.study.parameter_table import read_parameter_table
 from simtune.study.parameters import Parameter
-from simtune.study.section import Duration, Section, SimulatorSettings, beside_study, did_you_mean
+from simtune.study.pool_settings import PoolSettings
+from simtune.study.section import Section, SimulatorSettings, beside_study, did_you_mean
 from simtune.study.simulator_settings import AnySimulator
 from simtune.study.transfer_settings import TransferSettings
 from simtune.study.tuning_settings import TuningSettings
 from simtune_optimizer.config import CMAConfig
 
 MAX_PARAMETERS = 1000
-MAX_SEATS = 1000
 
 
 class Objective(Section):
@@ -71,31 +71,6 @@ class OptimizerSettings(Section):
 
     def files(self) -> list[Path]:
         return [Path(self.preset)] if is_preset_file(self.preset) else []
-
-
-class PoolSettings(Section):
-    """The `[pool]` table."""
-
-    seats: int = Field(
-        30, ge=1, le=MAX_SEATS, description="The licence cap: simulations in one iteration."
-    )
-    workers: int | None = Field(
-        None,
-        ge=1,
-        description="Actors to run, at most `seats`. Default: as cores and memory allow.",
-    )
-    timeout: Annotated[Duration, Field(gt=0)] | None = Field(
-        None, description='Per simulation, like "90s". Default: 20 times the slowest so far.'
-    )
-    retries: int = Field(2, ge=0, description="More attempts for a candidate whose worker died.")
-    address: str | None = Field(
-        None, description='An existing Ray cluster, "host:port". Default: a private local one.'
-    )
-    backend: Literal["ray", "inline"] = Field(
-        "ray", description='"inline" simulates in the calling process, one at a time.'
-    )
-
-    OPERATIONAL = frozenset({"workers", "timeout", "retries", "address", "backend"})
 
 
 class Study(Section):

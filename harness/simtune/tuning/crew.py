@@ -11,7 +11,7 @@ from simtune.errors import JobError
 from simtune.jobs.monitor import Monitor, open_monitor
 from simtune.pool.opening import count_workers, open_pool
 from simtune.pool.pool import Pool
-from simtune.study.study import MAX_SEATS, PoolSettings
+from simtune.study.pool_settings import MAX_SEATS, PoolSettings
 from simtune.tuning.tasks import BatchWorker, Task
 
 MEMORY_PER_THREAD = 0.1e9  # bytes
