@@ -5,12 +5,12 @@ import json
 import sys
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TextIO
 
 import typer
 
 import simtune
-from simtune.errors import SimtuneError, StudyError
+from simtune.errors import SimtuneError, StudyError, printable
 
 app = typer.Typer(
     help="Calibrate slow simulations with CMA-ES, and never lose one.",
@@ -50,13 +50,13 @@ def run(
 ) -> None:
     """Optimise; the same command again resumes, and more iterations extend."""
     job = _read(study, out, set_)
-    print(simtune.run(*job, accept_model_change=accept).summary())
+    _say(simtune.run(*job, accept_model_change=accept).summary())
 
 
 @app.command()
 def resume(folder: Folder, set_: Assignments = None, accept: AcceptChange = False) -> None:
     """Go on with an interrupted job from its folder."""
-    print(simtune.resume(folder, overrides=_overrides(set_), accept_model_change=accept).summary())
+    _say(simtune.resume(folder, overrides=_overrides(set_), accept_model_change=accept).summary())
 
 
 @app.command()
@@ -70,7 +70,7 @@ def status(
         current = simtune.status(folder)
         if watch and not as_json and sys.stdout.isatty():
             print("\033[2J\033[H", end="")  # clear the screen
-        print(json.dumps(dataclasses.asdict(current)) if as_json else current.summary(), flush=True)
+        _say(json.dumps(dataclasses.asdict(current)) if as_json else current.summary())
         if not watch or current.state != "running":
             return
         time.sleep(WATCH_SECONDS)
@@ -80,7 +80,7 @@ def status(
 def check(study: StudyFile, out: Out = None, set_: Assignments = None) -> None:
     """Try a study: does it start, what will it cost, does each parameter matter?"""
     job = _read(study, out, set_)
-    simtune.check(*job, say=typer.echo)
+    simtune.check(*job, say=_say)
 
 
 @app.command()
@@ -89,14 +89,14 @@ def landscape(
 ) -> None:
     """Sample the problem, and rank the BBOB functions by how much they resemble it."""
     job = _read(study, out, set_, "landscape")
-    print(simtune.landscape(*job, accept_model_change=accept).summary())
+    _say(simtune.landscape(*job, accept_model_change=accept).summary())
 
 
 @app.command()
 def tune(study: StudyFile, out: Out = None, set_: Assignments = None) -> None:
     """Tune CMA-ES on reference functions, and write a preset for each budget."""
     job = _read(study, out, set_, "tune")
-    print(simtune.tune(*job).summary())
+    _say(simtune.tune(*job).summary())
 
 
 @app.command()
@@ -105,7 +105,7 @@ def transfer(
 ) -> None:
     """Find look-alike functions, tune on them, and compare the tuned sets on the simulator."""
     job = _read(study, out, set_, "transfer")
-    print(simtune.transfer(*job, accept_model_change=accept).summary())
+    _say(simtune.transfer(*job, accept_model_change=accept).summary())
 
 
 @reproduce.command()
@@ -117,7 +117,7 @@ def paper(
     set_: Assignments = None,
 ) -> None:
     """Thomaser et al. (2023): its figures and claims, on our braking model."""
-    print(simtune.reproduce_paper(out, quick=quick, overrides=_overrides(set_)).summary())
+    _say(simtune.reproduce_paper(out, quick=quick, overrides=_overrides(set_)).summary())
 
 
 @reproduce.command()
@@ -135,13 +135,13 @@ def thesis(
     """Lubben (2017): common variants, GA, MIES and two stages on the 24 BBOB functions."""
     overrides = _overrides(set_)
     result = simtune.reproduce_thesis(out, quick=quick, dimensions=dimension, overrides=overrides)
-    print(result.summary())
+    _say(result.summary())
 
 
 @app.command()
 def report(folder: Folder) -> None:
     """Write one offline HTML report of a job, finished or not."""
-    print(simtune.report(folder))
+    _say(simtune.report(folder))
 
 
 @app.command()
@@ -150,8 +150,8 @@ def init(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to write it.")] = Path(),
 ) -> None:
     """Write a commented starter study."""
-    print(f"Wrote {', '.join(map(str, simtune.init(kind, folder)))}.")
-    print(f"Edit it, try it with `simtune check {folder / 'study.toml'}`, then `simtune run` it.")
+    _say(f"Wrote {', '.join(map(str, simtune.init(kind, folder)))}.")
+    _say(f"Edit it, try it with `simtune check {folder / 'study.toml'}`, then `simtune run` it.")
 
 
 def _read(
@@ -170,11 +170,18 @@ def _overrides(assignments: list[str] | None) -> dict[str, object]:
     return parse_overrides(assignments or [])
 
 
+def _say(text: object, stream: TextIO | None = None) -> None:
+    stream = stream or sys.stdout
+    encoding = stream.encoding or "utf-8"  # an ASCII terminal must not fail a finished job
+    shown = printable(str(text)).encode(encoding, "backslashreplace").decode(encoding)
+    print(shown, file=stream, flush=True)
+
+
 def main() -> None:
     try:
         app()
     except SimtuneError as error:
-        print(error, file=sys.stderr)
+        _say(error, sys.stderr)
         sys.exit(2 if isinstance(error, StudyError) else 1)
     except SystemExit as ending:
         if ending.code == 130:

@@ -1,5 +1,6 @@
 """The errors a user can meet. Each prints as a message, never as a traceback."""
 
+import re
 from collections.abc import Sequence
 
 MAX_FAULTS_SHOWN = 40
@@ -23,3 +24,9 @@ def list_faults(faults: Sequence[str]) -> str:
     return "\n".join(
         [*faults[:MAX_FAULTS_SHOWN], *([f"... and {more:,} more"] if more > 0 else [])]
     )
+
+
+def printable(text: str) -> str:
+    """For a terminal, which would obey the control codes in a name or a simulator's message."""
+    plain = re.sub(r"\x1b\[[\d;]*m|\r(?=\n)", "", text)  # colours and Windows line ends
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda code: ascii(code[0])[1:-1], plain)

@@ -4,6 +4,7 @@ Neither allows fast-math: each operation rounds as written, so a lane's result i
 vector body of a loop as in its scalar remainder. Ask for a fused product with `simd.fma`.
 """
 
+import contextlib
 import hashlib
 from collections.abc import Callable
 from functools import cache
@@ -22,7 +23,10 @@ def kernel(function: Function) -> Function:
     # numba checks only the function's own file for changes, not the files of what it calls.
     # The name is part of the cache's file name, so a digest there covers them too.
     function.__qualname__ += "_" + _source_digest(function.__module__)
-    return cast(Function, njit(function, cache=True, nogil=True, error_model="numpy"))
+    compiled = njit(function, nogil=True, error_model="numpy")
+    with contextlib.suppress(RuntimeError):  # neither the package nor the home folder is writable
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 def inline(function: Function) -> Function:

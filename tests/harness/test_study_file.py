@@ -128,3 +128,29 @@ def test_help_and_study_errors_load_nothing_heavy(words):
     loaded = {line.rpartition("|")[2].strip() for line in report.splitlines()}
     assert "typer" in loaded
     assert not loaded & {"ray", "numba", "numpy", "pandas", "scipy"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "advice"),
+    [
+        ('"sim.py', r'"C:\Users\sim.py', "write a path with /"),
+        ('"sim.py', r'"models\brake.py', "write a path with /"),
+        ('"python"', "„python“", "use plain quotes"),
+        ("upper = 2,", "upper = 2,5,", "write a decimal point"),
+        ("upper = 2,", "upper = .5,", "digits on both sides"),
+        ("report = false", "report = False", "in lower case"),
+        ("seats = 6", "seats\u00a0= 6", "invisible character"),
+        ("seats = 6", "timeout = 30min", "put text in quotes"),
+        ("b = {", "Dämpfer = {", "put a name with accents or symbols in quotes"),
+        ("b = {", "a = {", "line 9, column 43)\n  a = { lower"),
+        ("seed = 3", "seed = " + "[" * 5000, "not valid TOML"),
+        ("seed = 3", "#" * 1_000_000, "may hold 1 MB at most"),
+        ("seats = 6", "seats = 1001", "less than or equal to 1000"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_slip_in_the_file_gets_advice(old, new, advice):
+    Path("study.toml").write_text(STUDY.replace(old, new), "utf-8", newline="\r\n")
+    with pytest.raises(simtune.StudyError) as caught:
+        simtune.read_study("study.toml")
+    assert advice in str(caught.value)

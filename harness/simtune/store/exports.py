@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -11,17 +12,30 @@ DERIVED_FILES = (
     *("ranking.csv", "distances.csv", "features.csv"),
 )
 
+# Where a spreadsheet would begin a formula. A German one splits this file at semicolons instead.
+_FORMULA_START = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[ "]*[-+=@])""")
+
 
 def replace_file(path: Path, text: str) -> None:
     draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
-    with draft.open("w", encoding="utf-8", newline="") as stream:
-        stream.write(text)
-        stream.flush()
-        os.fsync(stream.fileno())
-    draft.replace(path)
+    try:
+        with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
+            stream.write(text)
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([header, *rows])
+    csv.writer(text, lineterminator="\n").writerows(
+        [_as_text(cell) if type(cell) is str else cell for cell in row] for row in (header, *rows)
+    )
     return text.getvalue()
+
+
+def _as_text(cell: str) -> str:
+    """An apostrophe tells a spreadsheet that what follows is text."""
+    return _FORMULA_START.sub("'", cell.replace("\r", "\n"))

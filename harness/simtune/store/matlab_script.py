@@ -44,4 +44,5 @@ def _text(text: str) -> str:
     """A MATLAB literal. Block names may hold quotes and line breaks."""
     if text.isascii() and text.isprintable():
         return "'{}'".format(text.replace("'", "''"))
-    return f"char({[ord(character) for character in text]})"
+    units = memoryview(text.encode("utf-16", "replace")).cast("H")[1:]  # after the byte-order mark
+    return f"char({units.tolist()})"

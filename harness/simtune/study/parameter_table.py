@@ -1,5 +1,6 @@
 """Reads `parameters = "table.csv"`: one row a parameter, with the keys of `[parameters]`."""
 
+import contextlib
 import difflib
 import math
 import typing
@@ -11,6 +12,7 @@ from simtune.errors import StudyError, list_faults
 from simtune.study.parameters import Parameter
 from simtune.tables.header import loosely
 from simtune.tables.numbers import BLANKS, is_number
+from simtune.tables.results import SUMMARIES
 from simtune.tables.table import Numbers, Row, Table, read_table
 
 MAX_ROWS = 1000
@@ -66,6 +68,8 @@ def scan_parameter_table(path: Path) -> ParameterTable:
     rows = {}
     for row in table.rows:
         name = row.text(columns["name"])
+        if row is table.rows[-1] and _is_total(name, table, numbers, numeric):
+            break
         if not name or name.strip("[]()") in BLANKS:  # a note or a row of units, unless ...
             if any(is_number(row.cells[column]) for column in numeric):
                 result.faults.append(f"{row.place}: the parameter has no name")
@@ -86,6 +90,18 @@ def scan_parameter_table(path: Path) -> ParameterTable:
         _overlooked(table, columns, [(rows[n], e) for n, e in result.entries.items()])
     )
     return result
+
+
+def _is_total(name: str, table: Table, numbers: Numbers, columns: list[int]) -> bool:
+    """Excel's row of sums. A parameter may be called "total" too, so the numbers must add up."""
+    if loosely(name) not in SUMMARIES:
+        return False
+    for column in columns:
+        with contextlib.suppress(StudyError):
+            *parts, total = (numbers.read(each, column) or 0 for each in table.rows)
+            if total and len(parts) > 1 and math.isclose(total, sum(parts), rel_tol=1e-3):
+                return True
+    return False
 
 
 def _takes(key: str, kind: type) -> bool:

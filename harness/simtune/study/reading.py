@@ -1,5 +1,6 @@
 """Turns a study file and its `--set` overrides into a `Study`."""
 
+import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,8 +12,7 @@ from simtune.errors import StudyError, list_faults
 from simtune.study.faults import explain, place_of
 from simtune.study.parameter_table import ParameterTable, scan_parameter_table
 from simtune.study.study import Study
-
-MAX_FILE_BYTES = 5_000_000
+from simtune.study.toml_file import read_toml
 
 Document = dict[str, Any]
 Overrides = Mapping[str, object]  # by dotted key, such as "pool.workers"
@@ -27,17 +27,7 @@ def read_study(source: str | Path | Study, overrides: Overrides | None = None) -
         document = source.model_dump() | {"simulator": dict(source.simulator or {}) or None}
         return _Reader("the study", "", Path.cwd()).read(document, overrides)
     path = Path(source)
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise StudyError(f"{path}: a study file may hold {MAX_FILE_BYTES / 1e6:g} MB at most")
-        text = path.read_text(encoding="utf-8-sig")
-        document = tomllib.loads(text)
-    except OSError as error:
-        raise StudyError(f"{path}: cannot read the study file: {error.strerror}") from error
-    except UnicodeError as error:
-        raise StudyError(f"{path}: not UTF-8 text; save it again as UTF-8") from error
-    except tomllib.TOMLDecodeError as error:
-        raise StudyError(f"{path}: not valid TOML: {error}") from error
+    document, text = read_toml(path)
     return _Reader(str(path), text, path.parent).read(document, overrides or {})
 
 
@@ -58,7 +48,7 @@ def parse_overrides(assignments: list[str]) -> dict[str, object]:
             raise StudyError(f"--set {assignment}: write it like --set pool.workers=2")
         try:
             overrides[key] = tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError:
+        except (ValueError, RecursionError):
             overrides[key] = text
     return overrides
 
@@ -71,7 +61,8 @@ class _Reader:
     def read(self, document: Document, overrides: Overrides) -> Study:
         table = overrides.get("parameters", document.get("parameters"))
         if isinstance(table, str | Path):  # read here, so that its rows can be overridden too
-            self.table = scan_parameter_table(self.folder / Path(table).expanduser())
+            path = os.path.expanduser(str(table).replace("\\", "/"))  # noqa: PTH111 (never raises)
+            self.table = scan_parameter_table(self.folder / path)
             document["parameters"] = self.table.entries
             overrides = {key: value for key, value in overrides.items() if key != "parameters"}
         kind = overrides.get("simulator.kind")

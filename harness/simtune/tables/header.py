@@ -1,5 +1,6 @@
 """Finds columns by their headings, whatever their case and spacing, and with or without a unit."""
 
+import functools
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ _WITH_UNIT = re.compile(r"(.+?)(?: ?\[(.*)\]| ?\((?![\d, ]+\))(.*)\)| (?:/|in) (
 
 def loosely(text: str) -> str:
     """A form in which spellings of one heading or word are equal."""
-    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", text).casefold()).rstrip(":.*")
+    return re.sub(r"[\s_'-]+", "", unicodedata.normalize("NFKC", text).casefold()).rstrip(":.*")
 
 
 class Header:
@@ -20,17 +21,15 @@ class Header:
         self.place = place
         self.headings = [" ".join(heading.split()) for heading in headings]
         self.units: list[str] = []
-        self._exact: dict[str, list[int]] = {}
-        self._loose: dict[str, list[int]] = {}
+        self._index: dict[tuple[int, str], list[int]] = {}  # exact, without the unit, then loose
         for column, heading in enumerate(self.headings):
             if column == 0:
                 heading = heading.removeprefix("#").strip()  # as numpy's savetxt writes it
             match = _WITH_UNIT.fullmatch(heading) if len(heading) < 300 else None
             bare, *units = match.groups("") if match else [heading]
             self.units.append("".join(units).strip())
-            self._exact.setdefault(heading, []).append(column)
-            for form in {loosely(heading), loosely(bare)}:
-                self._loose.setdefault(form, []).append(column)
+            for form in {*enumerate([heading, bare]), (2, loosely(heading)), (2, loosely(bare))}:
+                self._index.setdefault(form, []).append(column)
 
     def has(self, names: Sequence[str]) -> bool:
         return bool(self._columns(names))
@@ -43,5 +42,10 @@ class Header:
         return columns[0] if columns else None
 
     def _columns(self, names: Sequence[str]) -> list[int]:
-        found = (self._exact.get(name) or self._loose.get(loosely(name)) for name in names)
-        return next(filter(None, found), [])
+        forms = (form for name in names for form in enumerate(_spellings(name)))
+        return next(filter(None, map(self._index.get, forms)), [])
+
+
+@functools.cache
+def _spellings(name: str) -> tuple[str, str, str]:
+    return name, name, loosely(name)

@@ -65,6 +65,7 @@ def is_number(cell: Cell) -> bool:
 
 
 def _plain(text: str) -> str:
+    text = text.strip()
     if text[:1] in "'=" and (match := _AS_TEXT.fullmatch(text)):
         text = match[match.lastindex or 0]
     return text if text.isascii() else text.translate(_SPELLINGS)

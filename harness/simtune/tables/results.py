@@ -12,6 +12,10 @@ from simtune.tables.numbers import is_number
 from simtune.tables.table import Names, Numbers, Row, Table, read_table
 
 ROUNDING = 1e-9  # Excel saves about ten digits in a CSV file, which can push a value past a bound
+SUMMARIES = {
+    *("total", "sum", "mean", "average", "avg", "median", "min", "max", "minimum", "maximum"),
+    *("std", "stdev", "summe", "gesamt", "ergebnis", "gesamtergebnis", "mittelwert", "stabw"),
+}
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,11 @@ def read_results(
     x, y = ({k: table.header.find(*n) or 0 for k, n in part.items()} for part in (inputs, outputs))
     texts = {label: table.header.find(label) for label in labels}
     rows = _check_units(table, {x[name]: p.unit for name, p in parameters.items()})
-    numbers = table.numbers([*x.values(), *y.values()])
+    columns = [*x.values(), *y.values()]
+    while rows and _is_footer(rows[-1], columns):
+        rows = rows[:-1]
+    rows = [row for row in rows if any(row.cells[column] != "" for column in columns)]
+    numbers = table.numbers(columns)
     results, faults = [], []
     for row in rows:
         try:
@@ -59,6 +67,12 @@ def read_results(
     if faults:
         raise StudyError(list_faults(faults))
     return results
+
+
+def _is_footer(row: Row, columns: Sequence[int]) -> bool:
+    """A note, or an average, which would pass for one more simulation."""
+    first = next(cell for cell in row.cells if cell != "")
+    return loosely(str(first)) in SUMMARIES or not any(is_number(row.cells[c]) for c in columns)
 
 
 def _check_units(table: Table, units: Mapping[int, str]) -> list[Row]:

@@ -35,6 +35,8 @@ def read_sheets(path: Path) -> list[Sheet]:
             data = stream.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise StudyError(f"Cannot read {path}: {error.strerror}") from error
+    except ValueError as error:
+        raise StudyError(f"Cannot read {str(path)!r}: {error}") from error
     if len(data) > MAX_FILE_BYTES:
         raise StudyError(f"{path}: a table may hold {MAX_FILE_BYTES / 1e6:g} MB at most")
     if data.startswith(b"\xd0\xcf\x11\xe0"):
@@ -45,7 +47,10 @@ def read_sheets(path: Path) -> list[Sheet]:
         return read_workbook(str(path), data)
     import ftfy
 
-    text, _ = ftfy.guess_bytes(data)  # Excel writes Windows-1252, UTF-8 or UTF-16
+    try:
+        text, _ = ftfy.guess_bytes(data)  # Excel writes Windows-1252, UTF-8 or UTF-16
+    except UnicodeError as error:
+        raise StudyError(f"{path} is damaged: {error}") from error
     if "\0" in text:
         raise StudyError(f"{path} is not a table; save it as .xlsx, or as CSV in UTF-8")
     return [Sheet(str(path), _split(str(path), text, s), s) for s in SEPARATORS]

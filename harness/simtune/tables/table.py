@@ -15,7 +15,7 @@ HEADER_WITHIN = 50  # filled rows; titles and notes may stand above it
 
 Names = Sequence[str]  # the headings that one column may have, the preferred one first
 
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\u00ad\x1a"))
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\u00ad"))
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Row:
 
     def text(self, column: int) -> str:
         cell = self.cells[column]
-        return cell if isinstance(cell, str) else repr(cell).removesuffix(".0")
+        return cell.strip() if isinstance(cell, str) else repr(cell).removesuffix(".0")
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,9 @@ def _filled(lines: Iterable[Line]) -> Iterator[Line]:
 
 
 def _tidy(text: str) -> str:
-    return (text if text.isascii() else text.translate(_INVISIBLE)).strip().rstrip("\x1a")
+    """A cell of several lines keeps them all, for `_check_quotes`."""
+    visible = text if text.isascii() else text.translate(_INVISIBLE)
+    return visible if "\n" in visible else visible.strip().rstrip("\x1a")
 
 
 def _rows(sheet: Sheet, header: Header, needed: Sequence[Names]) -> Iterator[Row]:

@@ -4,10 +4,11 @@ Fast-math stays off, so a run rounds the same way wherever its code was inlined.
 is off too: compiled code allocates nothing and only borrows the arrays of `state.allocate`.
 """
 
+import contextlib
 from collections.abc import Callable
 from hashlib import blake2s
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.extending import register_jitable
@@ -24,8 +25,10 @@ _DIGEST = blake2s(b"".join(map(Path.read_bytes, _SOURCES)), digest_size=6).hexdi
 def kernel(function: F) -> F:
     """An entry point: called from Python, free of the GIL and cached on disk."""
     function.__qualname__ += f"_{_DIGEST}"  # numba's cache alone would miss a change in a callee
-    compiled: F = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
-    return compiled
+    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    with contextlib.suppress(RuntimeError):  # neither the package nor the home folder is writable
+        compiled.enable_caching()
+    return cast(F, compiled)
 
 
 def step(function: F) -> F:
