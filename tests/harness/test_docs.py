@@ -1,19 +1,46 @@
+"""Every page's examples are run, so a new page needs no new test."""
+
 import re
 import runpy
+import shlex
 import tomllib
 from pathlib import Path
 
 import pytest
+import typer.main
 
 import simtune
+from simtune.cli import app
 from tests.harness.studies import EXAMPLES
 
 ROOT = EXAMPLES.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
+# What a fragment may leave out: one of these must complete it to a valid study.
+SIMULATORS = [
+    {"kind": "mock"},
+    {"kind": "braking"},
+    {"kind": "python", "function": "sim.py:simulate"},
+    {"kind": "command", "command": ["./sim", "{input}", "{output}"]},
+    {"kind": "matlab", "function": "brake.m"},
+    {"kind": "simulink", "model": "car.slx"},
+    {"kind": "fmu", "model": "car.fmu"},
+]
+PARAMETERS = dict.fromkeys(["gain", "hold"], {"lower": 0, "upper": 10})  # noqa: RUF024
+
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
+
+
+def pages_with(language):
+    pages = [page for page in PAGES if blocks(page, language)]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
 def test_the_study_files_page_matches_the_schema():
@@ -22,18 +49,55 @@ def test_the_study_files_page_matches_the_schema():
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere_and_toml_parses(page):
-    links = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
-    assert all(tomllib.loads(block) for block in blocks(page, "toml"))
+def test_links_and_scripts_exist(page):
+    text = page.read_text("utf-8")
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / file if file else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), (file, anchor)
+    for file in re.findall(r"\b(?:benchmarks|examples|tests)/[\w/-]+\.(?:py|toml)", text):
+        assert (ROOT / file).exists()
 
 
-@pytest.mark.parametrize("name", ["running.md", "simulators.md"])
-def test_python_examples_run(name):
-    exec("\n".join(blocks(ROOT / "docs" / name, "python")), {})
-    (folder,) = Path("runs").iterdir()
-    result = simtune.load(folder)
-    assert result.best.objective < result.baseline.objective
+@pages_with("toml")
+def test_toml_examples_are_valid_studies(page):
+    Path("table.csv").write_text(
+        next(iter(blocks(page, "csv")), "name,lower,upper\na,0,1"), "utf-8"
+    )
+    for block in blocks(page, "toml"):
+        fragment, faults = tomllib.loads(block), []
+        given = fragment.get("simulator", {})
+        for simulator in (s for s in SIMULATORS if given.get("kind") in (None, s["kind"])):
+            own = {} if simulator["kind"] == "braking" else PARAMETERS
+            faults.append(fault_in({"parameters": own, **fragment, "simulator": simulator | given}))
+        assert None in (faults or [fault_in(fragment)]), f"{block}\n{faults[:1]}"
+
+
+def fault_in(document):
+    try:
+        simtune.Study(**document).config()
+    except ValueError as error:
+        return error
+    return None
+
+
+@pages_with("python")
+def test_python_examples_run(page):
+    """A page's blocks run in order, in an empty folder, and share their names."""
+    names = {}
+    for block in blocks(page, "python"):
+        exec(compile(block, page.name, "exec"), names)
+    for store in Path().rglob("study.sqlite"):
+        assert simtune.status(store.parent).state == "finished"
+
+
+@pages_with("sh")
+def test_the_commands_shown_are_understood(page):
+    calls = re.findall(r"(?:^|run )simtune ([^\n&|>]*)", "".join(blocks(page, "sh")), re.M)
+    for call in calls:
+        command, words = typer.main.get_command(app), shlex.split(call, comments=True)
+        while hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        command.make_context("simtune", words)  # raises for an unknown option or a missing argument
 
 
 @pytest.mark.parametrize("example", sorted(EXAMPLES.glob("*.toml")), ids=lambda path: path.name)

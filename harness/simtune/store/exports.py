@@ -9,7 +9,7 @@ from pathlib import Path
 
 DERIVED_FILES = (
     *("evaluations.csv", "best.json", "best.m", "front.csv", "report.html"),
-    *("ranking.csv", "distances.csv", "features.csv"),
+    *("ranking.csv", "distances.csv", "features.csv", "simulations.csv"),
 )
 
 # Where a spreadsheet would begin a formula. A German one splits this file at semicolons instead.
