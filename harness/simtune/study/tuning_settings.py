@@ -47,7 +47,7 @@ class TuningSettings(Section):
     trials: int | None = Field(
         None,
         ge=2,
-        description="Configurations to try. Default: 3,000 in all for NSGA-II and 10,000 without "
+        description="Configurations to try. Default: 2,000 in all for NSGA-II and 10,000 without "
         "racing; 240 for each budget otherwise; 48 for the mock. Raise it to extend a tuning.",
     )
     racing: bool = Field(

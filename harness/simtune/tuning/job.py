@@ -62,7 +62,7 @@ def _search(job: Job, progress: bool) -> None:
             store_trials(job.database, new)
             stored += len(new)
             job.record_progress("trial", done, total)
-            note = "searching" if done < total else "scoring the best again on unseen instances"
+            note = "searching" if done < total else "judging the best on other instances"
             monitor.show("trial", done, total, note, pace.seconds_left(done, total))
 
         points = Scorer(job.database, crew, on_commit).carry_out(front.tune(plan, record), bench)

@@ -19,7 +19,7 @@ def with_defaults(study: Study) -> Study:
     """The study as a tuning stores it, so that a resume notices when a default has moved."""
     given, simulator = study.tuning, study.simulator
     is_nsga2, is_mock = given.method == "nsga2", isinstance(simulator, MockSettings)
-    trials = (3000 if given.racing else 10_000) if is_nsga2 else 240
+    trials = (2000 if given.racing else 10_000) if is_nsga2 else 240
     defaults = {
         "functions": (simulator.function if isinstance(simulator, BbobSettings) else SPHERE,),
         "dimension": given.dimension or _count_parameters(study),

@@ -38,6 +38,11 @@ class Sample:
     def part(self, start: int, stop: int) -> Self:
         return replace(self, numbers=self.numbers[start:stop])
 
+    def following(self, size: int) -> Self:
+        """The next runs on the same instances."""
+        start = max(self.numbers) + 1
+        return replace(self, numbers=tuple(range(start, start + size)))
+
     def rotated(self, start: int) -> Self:
         return replace(self, numbers=self.numbers[start:] + self.numbers[:start])
 

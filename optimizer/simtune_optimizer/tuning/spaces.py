@@ -41,21 +41,25 @@ class PaperSpace:
         settings["cmu"] *= 1 - settings["c1"]
         return CMAConfig(population=rounds * self.smallest, **settings)
 
+    def values(self, config: CMAConfig) -> Values:
+        """The inverse of `config`."""
+        settings = dataclasses.asdict(config)
+        settings["rounds"] = settings["population"] // self.smallest
+        rest = 1 - settings["c1"]
+        settings["cmu"] = settings["cmu"] / rest if rest else 1.0
+        return {variable.name: settings[variable.name] for variable in self.variables}
+
     def enlarged(self, config: CMAConfig) -> CMAConfig:
         """With the next larger population, if there is one."""
         larger = config.population_for(self.seats) + self.smallest
         return dataclasses.replace(config, population=min(larger, _ROUNDS[-1] * self.smallest))
 
-    def published(self) -> Iterator[tuple[Values, int]]:
+    @classmethod
+    def published(cls) -> Iterator[tuple[Values, int]]:
         """Each tuned row of the paper's Table 2 as a point of this space, with its budget."""
         for name in PRESET_NAMES:
             if row := re.fullmatch(r"paper/f\d+-(\d+)", name):
-                settings = dataclasses.asdict(preset(name))
-                settings |= {
-                    "rounds": settings["population"] // _PAPER_SEATS,
-                    "cmu": settings["cmu"] / (1 - settings["c1"]),
-                }
-                yield {v.name: settings[v.name] for v in self.variables}, int(row[1])
+                yield cls(_PAPER_SEATS).values(preset(name)), int(row[1])
 
 
 _LARGEST_POPULATION = 200

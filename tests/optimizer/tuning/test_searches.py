@@ -1,5 +1,6 @@
 """Whole searches on formulas whose best configuration is known."""
 
+import dataclasses
 import math
 from collections import Counter
 
@@ -7,10 +8,12 @@ import numpy as np
 import pytest
 
 from simtune_optimizer.config import CMAConfig
+from simtune_optimizer.presets import preset
 from simtune_optimizer.tuning import front
 from simtune_optimizer.tuning.plan import Record
 from simtune_optimizer.tuning.racing import knock_out, rounds
 from simtune_optimizer.tuning.ranking import Ranking
+from simtune_optimizer.tuning.refinement import refine
 from simtune_optimizer.tuning.runs import Sample
 from tests.optimizer.tuning.stand_ins import drive, plan
 
@@ -133,3 +136,37 @@ def test_a_budget_that_gains_nothing_on_a_smaller_one_keeps_being_searched():
         return sum(trial.budget == 40 and trial.generation > 2 for trial in trials)
 
     assert late_trials(racing=True) > 3 * late_trials(racing=False)
+
+
+def test_refinement_moves_towards_a_step_size_that_the_searchs_instances_hide():
+    def misleading(config, budget, sample):
+        best = 0.3 if 0 in sample.instances else 0.7
+        return 1 + (config.sigma0 - best) ** 2
+
+    sizes = {"budgets": (10,), "trials": 500, "search": Sample.of(range(2), 4)}
+    (point,), record, _ = tune(misleading, **sizes)
+    finalists = sorted(record.trials, key=lambda trial: trial.scores)[: front.FINALISTS]
+    assert max(trial.config.sigma0 for trial in finalists) < 0.35
+    assert point.config.sigma0 > 0.42
+
+
+def test_refinement_sees_through_noise():
+    rng, sizes = np.random.default_rng(0), plan(trials=4000)
+
+    def noisy(config, budget, sample):
+        return 5 + abs(config.sigma0 - 0.7) + rng.uniform(-1, 1, len(sample)) * 0.5
+
+    start = dataclasses.replace(preset("paper/f21-40"), sigma0=0.3)
+    found, asked = drive(refine(start, 40, sizes, after=sizes.final), noisy)
+    assert found.sigma0 == pytest.approx(0.7, abs=0.1)
+    assert (found.structure, found.population) == (start.structure, start.population)
+    assert min(min(request.sample.numbers) for request in asked) == len(sizes.final)
+
+
+def test_a_refinement_that_is_worse_does_not_replace_the_winner():
+    def only_published_steps(config, budget, sample):
+        return 1 if config.sigma0 == preset("paper/f21-10").sigma0 else 2
+
+    (point,), _, asked = tune(only_published_steps, budgets=(10,), trials=250)
+    assert any(min(request.sample.numbers) >= 2 * len(plan().final) for request in asked)
+    assert point.config.sigma0 == preset("paper/f21-10").sigma0
