@@ -96,24 +96,13 @@ def on_the_fronts(scores: list[Score]) -> list[Claim]:
 
 def on_the_simulator(done: TransferResult) -> list[Claim]:
     short, long = done.budgets[0], done.budgets[-1]
-    tuned = [each for each in done.at(short) if each.over_default]
-    better = [each for each in tuned if each.over_default and each.over_default.verdict == "better"]
+    tuned = [each.over_default for each in done.at(short) if each.over_default]
+    better = [gain for gain in tuned if gain.verdict == "better"]
     rivals = {e.contender.name: e.over_sphere for e in done.at(long) if e.over_sphere}
     ratios = [
         done.sobol_ratio(final) or 0.0 for runs in done.curves.values() for final in runs[:, -1]
     ]
-    spread = {
-        budget: np.sqrt(
-            np.mean(
-                [
-                    runs[:, -1].var(ddof=1)
-                    for c, runs in done.curves.items()
-                    if c.iterations == budget
-                ]
-            )
-        )
-        for budget in (short, long)
-    }
+    spread = {budget: _pooled_spread(done, budget) for budget in (short, long)}
     return [
         Claim(
             f"On the vehicle, tuned sets beat the default at {short} iterations (most of them).",
@@ -127,7 +116,7 @@ def on_the_simulator(done: TransferResult) -> list[Claim]:
         ),
         Claim(
             f"Runs scatter more at {short} iterations than at {long}.",
-            bool(spread[short] > spread[long]),
+            spread[short] > spread[long],
             f"standard deviations {spread[short]:.2g} and {spread[long]:.2g}",
         ),
         Claim(
@@ -136,3 +125,9 @@ def on_the_simulator(done: TransferResult) -> list[Claim]:
             f"{max(ratios):.2f} times",
         ),
     ]
+
+
+def _pooled_spread(done: TransferResult, budget: int) -> float:
+    """The standard deviation of the results of one set's runs, pooled over the sets."""
+    finals = [runs[:, -1] for each, runs in done.curves.items() if each.iterations == budget]
+    return float(np.sqrt(np.mean([final.var(ddof=1) for final in finals])))

@@ -6,6 +6,7 @@ from simtune.benchmarking.table import benchmark, utility
 from simtune.jobs.reopen import load
 from simtune.transfers.plan import DEFAULT, SPHERE, TUNING_FOLDER, tuned_name
 from simtune.transfers.result import TransferResult
+from simtune.tuning.result import TuneResult
 from simtune_optimizer.config import CMAConfig
 
 REFERENCES = (17, 21)
@@ -20,18 +21,23 @@ class Score(TypedDict):
     utilities: list[float]  # one an instance
 
 
+def load_tunings(done: TransferResult) -> dict[int, TuneResult]:
+    return {f: load(done.folder / TUNING_FOLDER / f"f{f}") for f in (SPHERE, *REFERENCES)}
+
+
 def score_fronts(done: TransferResult) -> list[Score]:
-    tunings = {f: load(done.folder / TUNING_FOLDER / f"f{f}") for f in (SPHERE, *REFERENCES)}
+    tunings = load_tunings(done)
     study = tunings[SPHERE].study  # with the defaults of its tuning filled in
-    budgets = list(study.tuning.budgets)
+    budgets, runs, dimension = list(study.tuning.budgets), study.tuning.runs, study.tuning.dimension
+    assert runs and dimension
 
     def scores(function: int, line: str, config: CMAConfig, stops: list[int]) -> list[Score]:
         table = benchmark(
             config,
             function,
-            dimension=study.tuning.dimension,
+            dimension=dimension,
             instances=FRESH_INSTANCES,
-            runs=-(-study.tuning.runs // 2),
+            runs=-(-runs // 2),
             iterations=stops[-1],
             seats=study.pool.seats,
             budgets=stops,

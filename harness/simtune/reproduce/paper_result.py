@@ -7,9 +7,9 @@ from pathlib import Path
 from simtune.jobs.reopen import load
 from simtune.reproduce import paper_claims
 from simtune.reproduce.paper_claims import Claim
-from simtune.reproduce.paper_fronts import REFERENCES, Score
+from simtune.reproduce.paper_fronts import Score, load_tunings
 from simtune.store.database import Database
-from simtune.transfers.plan import LANDSCAPE_FOLDER, SPHERE, TUNING_FOLDER
+from simtune.transfers.plan import LANDSCAPE_FOLDER
 from simtune.transfers.result import TransferResult
 
 FRONTS = "fronts"  # its key in the store
@@ -30,10 +30,9 @@ class PaperResult:
     def claims(self) -> list[Claim]:
         if not self.fronts:
             return []
-        stages = self.folder / TRANSFER_FOLDER
-        tunings = [load(stages / TUNING_FOLDER / f"f{f}") for f in (SPHERE, *REFERENCES)]
+        tunings = load_tunings(self.transfer).values()
         return [
-            *paper_claims.on_the_landscape(load(stages / LANDSCAPE_FOLDER)),
+            *paper_claims.on_the_landscape(load(self.transfer.folder / LANDSCAPE_FOLDER)),
             *paper_claims.on_the_settings([c for t in tunings for c in t.configs.values()]),
             *paper_claims.on_the_fronts(self.fronts),
             *paper_claims.on_the_simulator(self.transfer),
