@@ -6,7 +6,7 @@ import numpy as np
 
 from simtune.jobs.wording import counted
 from simtune.landscapes.result import LandscapeResult, read_landscape
-from simtune.reporting.drawing import BLUE, GREY, PALE, RED, literal, new_figure, to_chart
+from simtune.reporting.drawing import BLUE, GREY, PALE, RED, SKY, literal, new_figure, to_chart
 from simtune.reporting.operations import failures_part, seat_use_part
 from simtune.reporting.page import Page, Part, Table
 from simtune.store.database import Database
@@ -40,7 +40,7 @@ def _distances(result: LandscapeResult) -> Part:
     shown = result.ranking[:MOST_FUNCTIONS]
     figure = new_figure()
     axes, places = figure.subplots(), np.arange(len(shown))
-    colours = [BLUE if place < NEAREST else PALE for place in places]
+    colours = [SKY if place < NEAREST else PALE for place in places]
     axes.bar(places, [match.distance for match in shown], color=colours, label="mean")
     dots = axes.plot(places, [match.distances for match in shown], ".", color=GREY, ms=5)
     dots[0].set_label("each instance")

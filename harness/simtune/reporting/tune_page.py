@@ -9,7 +9,7 @@ from simtune.jobs.wording import counted
 from simtune.reporting.drawing import BLUE, GREY, PALE, new_figure, to_chart
 from simtune.reporting.page import Page, Part, Table
 from simtune.store.database import Database
-from simtune.tuning.result import SETTINGS, TuneResult, read_tuning
+from simtune.tuning.result import SCORE_COLUMNS, SETTINGS, TuneResult, read_tuning
 from simtune_optimizer.config import CMAConfig
 
 SMALLEST_SHOWN = 1e-16  # an error of zero has no place on a log scale
@@ -43,7 +43,7 @@ def tuning_parts(results: list[TuneResult]) -> list[Part]:
         "never saw, with 95% intervals; the dots are the search's own, flattering scores."
     )
     configs = {
-        f"{_reference(result)}, {budget}": config
+        f"{result.reference}, {budget}": config
         for result in results
         for budget, config in result.configs.items()
     }
@@ -53,26 +53,30 @@ def tuning_parts(results: list[TuneResult]) -> list[Part]:
     ]
 
 
-def _reference(result: TuneResult) -> str:
-    return " + ".join(f"f{function}" for function in result.study.tuning.functions or ())
-
-
 def _answer(result: TuneResult) -> str:
     if not result.front_rows:
-        return f"The search has scored {counted(result.trials.trial.nunique(), 'trial')} so far."
-    better = sum("better" in row["verdict"] for row in result.front_rows)
+        return f"The search has scored {counted(result.trial_count, 'trial')} so far."
+    better = sum(row["verdict"] == "better" for row in result.front_rows)
     return (
-        f"On unseen instances of {_reference(result)}, the tuned settings beat the default at "
+        f"On unseen instances of {result.reference}, the tuned settings beat the default at "
         f"{better} of {counted(len(result.front_rows), 'budget')}."
     )
 
 
+def _drawn_measure(result: TuneResult) -> str:
+    """A line of ERTs needs one at every budget."""
+    if result.study.tuning.ranking == "utility":
+        return "utility"
+    highs = [row[name] for row in result.front_rows for name in ("ert_high", "default_ert_high")]
+    return "ert" if highs and np.isfinite(highs).all() else "fce"
+
+
 def _draw_front(axes: Axes, result: TuneResult) -> None:
-    measure = "utility" if result.study.tuning.ranking == "utility" else "fce"
+    measure = _drawn_measure(result)
     trials, front = result.trials, result.front
     scores = trials[measure].clip(lower=SMALLEST_SHOWN)
     axes.plot(trials.iterations, scores, ".", color=PALE, ms=3, label="trials", rasterized=True)
-    axes.set(yscale="log", xlabel="iterations", ylabel=LABELS[measure], title=_reference(result))
+    axes.set(yscale="log", xlabel="iterations", ylabel=LABELS[measure], title=result.reference)
     if front.empty:
         return
     for whose, label, colour in [("default_", "default", GREY), ("", "tuned", BLUE)]:
@@ -94,14 +98,21 @@ def _settings(configs: Mapping[str, CMAConfig]) -> list[Part]:
     values = {name: [getattr(config, name) for config in configs.values()] for name in SETTINGS}
     varying = [name for name in SETTINGS if len(set(values[name])) > 1]
     shared = [
-        f"{name} = {_brief(values[name][0])}"
+        name if (value := values[name][0]) is True else f"{name} = {_brief(value)}"
         for name in SETTINGS
         if name not in varying and values[name][0] != getattr(CMAConfig(), name)
     ]
+    header = ["set", *varying]
     rows = [[key, *(_brief(getattr(c, name)) for name in varying)] for key, c in configs.items()]
-    text = "One row for each reference and budget; a dash stands for the textbook formula. "
-    text += f"All have {', '.join(shared)}." if shared else ""
-    return [Part("The tuned settings", text, table=Table(["set", *varying], rows))]
+    text = "Each set is named by its reference and budget."
+    text += " A dash stands for the textbook formula." if any(None in row for row in rows) else ""
+    text += f" Common to all: {', '.join(shared)}." if shared else ""
+    # The longer side runs down the page, and a heading may wrap, or the table would not fit.
+    if len(varying) > len(rows):
+        table = Table(["setting", *configs], list(zip(header, *rows, strict=True))[1:])
+    else:
+        table = Table([name.replace("_", " ") for name in header], rows)
+    return [Part("The tuned settings", text, table=table)]
 
 
 def _brief(value: object) -> object:
@@ -109,15 +120,6 @@ def _brief(value: object) -> object:
 
 
 def _scores(result: TuneResult) -> list[Part]:
-    measure = result.study.tuning.ranking or "utility"
-
-    def cell(row: Mapping[str, float], name: str) -> str:
-        return f"{row[name]:.3g} ({row[f'{name}_low']:.3g} to {row[f'{name}_high']:.3g})"
-
-    rows = [
-        [row["iterations"], cell(row, measure), cell(row, f"default_{measure}"), row["verdict"]]
-        for row in result.front_rows
-    ]
-    text = f'The {LABELS[measure]}. A study loads a set with preset = "presets/<iterations>.json".'
-    table = Table(["iterations", "tuned", "default", "verdict"], rows)
-    return [Part("Against the default", text, table=table)] if rows else []
+    rows = result.score_rows()
+    text = 'With 95% intervals. A study loads a set with preset = "presets/<iterations>.json".'
+    return [Part("Against the default", text, table=Table(SCORE_COLUMNS, rows))] if rows else []

@@ -23,7 +23,6 @@ from simtune_optimizer.tuning.verdicts import compare
 DIMENSIONS = (2, 3, 5)
 EVALUATIONS_PER_DIMENSION = 1000
 EXPERIMENT = {
-    "report": False,
     "pool.seats": 1,
     "tuning.method": "ga",
     "tuning.functions": list(range(1, 25)),
@@ -36,7 +35,7 @@ QUICK = {"tuning.instances": list(range(8)), "tuning.unseen_instances": 16, "tun
 # The experiment itself sets these, for each problem and method.
 FIXED = (
     "pool.seats",
-    *(f"tuning.{k}" for k in ("method", "dimension", "budgets", "ranges", "ranking")),
+    *(f"tuning.{k}" for k in ("method", "dimension", "budgets", "ranges", "ranking", "target")),
 )
 
 

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 Row = dict[str, Any]  # figures by column, and the settings that differ from the default as "config"
 
 TRIAL_COLUMNS = ("trial", "generation", "iterations", "runs")
+SCORE_COLUMNS = ("iterations", "measure", "tuned", "default", "verdict")
 SETTINGS = tuple(setting.name for setting in dataclasses.fields(CMAConfig))
 
 
@@ -61,23 +62,34 @@ class TuneResult:
         ]
         return ["iterations", *figures, "verdict", "dominated"]
 
+    @property
+    def reference(self) -> str:
+        return " + ".join(f"f{function}" for function in self.study.tuning.functions or ())
+
+    @property
+    def trial_count(self) -> int:
+        return len({row["trial"] for row in self.trial_rows})
+
+    def score_rows(self) -> list[tuple[str, ...]]:
+        """The front in words, under `SCORE_COLUMNS`."""
+        return [self._score_row(row) for row in self.front_rows]
+
     def summary(self) -> str:
         tuning = self.study.tuning
         if not self.front_rows:
-            done = len({row["trial"] for row in self.trial_rows})
-            return f"The tuning in {self.folder} has no front yet, after {counted(done, 'trial')}."
-        functions = ", ".join(f"f{function}" for function in tuning.functions or ())
+            trials = counted(self.trial_count, "trial")
+            return f"The tuning in {self.folder} has no front yet, after {trials}."
+        table = [SCORE_COLUMNS, *self.score_rows()]
         lines = [
-            f"Tuned on {functions} in {tuning.dimension} dimensions, for "
+            f"Tuned on {self.reference} in {tuning.dimension} dimensions, for "
             f"{counted(self.study.pool.seats, 'seat')}. On {tuning.unseen_instances} unseen "
             "instances, with 95% intervals:",
-            f"{'iterations':>10}  {'measure':8} {'tuned':32} {'default':32} verdict",
-            *map(self._line, self.front_rows),
+            *("{:>10}  {:8} {:32} {:32} {}".format(*row) for row in table),
             f"Results are in {self.folder}: see front.csv, and presets/ for a study's `preset`.",
         ]
         return "\n".join(lines)
 
-    def _line(self, row: Row) -> str:
+    def _score_row(self, row: Row) -> tuple[str, ...]:
         measure = "utility"
         if self.study.tuning.ranking == "ert":
             measure = "ert" if math.isfinite(min(row["ert"], row["default_ert"])) else "fce"
@@ -86,7 +98,7 @@ class TuneResult:
             for name in (measure, f"default_{measure}")
         )
         note = "; a smaller budget does as well" if row["dominated"] else ""
-        return f"{row['iterations']:10}  {measure:8} {tuned:32} {default:32} {row['verdict']}{note}"
+        return str(row["iterations"]), measure, tuned, default, row["verdict"] + note
 
     @property
     def _measures(self) -> tuple[str, ...]:
@@ -109,10 +121,10 @@ def store_trials(database: Database, trials: Sequence[Trial]) -> None:
 
 
 def store_front(database: Database, points: Sequence[Point]) -> None:
-    database.put("front", [front_row(point) for point in points])
+    database.put("front", [_front_row(point) for point in points])
 
 
-def front_row(point: Point) -> Row:
+def _front_row(point: Point) -> Row:
     comparison = point.against_default
     figures = {
         f"{whose}{measure}{end}": value

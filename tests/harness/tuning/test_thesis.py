@@ -13,13 +13,13 @@ SMALL = {"tuning.functions": [1, 24], "tuning.trials": 24}
 
 
 def reproduce(out, **options):
-    options = {"dimensions": [2], "overrides": SMALL} | options
+    options = {"dimensions": [2], "overrides": SMALL | {"report": False}} | options
     return simtune.reproduce_thesis(out, quick=True, progress=False, **options)
 
 
 @pytest.fixture(scope="module")
 def unbroken(tmp_path_factory):
-    return reproduce(tmp_path_factory.mktemp("thesis"))
+    return reproduce(tmp_path_factory.mktemp("thesis"), overrides=SMALL)
 
 
 def test_winners_are_scored_on_unseen_instances_beside_the_printed_values(unbroken):
@@ -41,6 +41,14 @@ def test_winners_are_scored_on_unseen_instances_beside_the_printed_values(unbrok
     )
     assert simtune.ert(again) == pytest.approx(sphere.ert.ga)
     assert f"two-stage beats the GA on {table.beats_ga[3::4].sum()} of 2" in unbroken.summary()
+
+
+def test_the_report_has_the_tally_the_table_and_the_progress_curves(unbroken):
+    table, html = unbroken.table, (unbroken.folder / "report.html").read_text()
+    wins = table[table.method == "two-stage"].beats_ga.sum()
+    assert f"then the parameters does on {wins}." in html
+    sphere = [1, 2, *(f"{ert:.0f}" for ert in table.ert[:4]), 295, 165, 158]
+    assert "".join(f"<td>{cell}</td>" for cell in sphere) in html
     figure = ElementTree.parse(unbroken.folder / "figures" / "progress-2d.svg")
     assert {"f1: ERT", "two-stage"} <= set(figure.getroot().itertext())
 
@@ -57,6 +65,7 @@ def test_an_interrupted_experiment_resumes_to_the_same_table(unbroken, monkeypat
         patch.setattr(BatchWorker, "run", stop_in_the_second_problem)
         reproduce("out")
     assert (simtune.status("out").done, len(simtune.load("out").table)) == (1, 4)
+    assert "of 1 problem," in simtune.report("out").read_text()
     resumed = simtune.resume("out", progress=False)
     assert resumed.table.equals(unbroken.table)
 
@@ -69,7 +78,13 @@ def test_the_printed_tables_give_the_thesiss_own_tally():
 
 
 @pytest.mark.parametrize(
-    "wrong", [{"dimensions": [1]}, {"overrides": {"tuning.budgets": [10]}}], ids=str
+    "wrong",
+    [
+        {"dimensions": [1]},
+        {"overrides": {"tuning.budgets": [10]}},
+        {"overrides": {"tuning.target": 0.1}},
+    ],
+    ids=str,
 )
 def test_what_the_experiment_cannot_do_is_refused(wrong):
     with pytest.raises(simtune.StudyError, match="tuning"):

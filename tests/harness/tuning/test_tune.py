@@ -92,6 +92,26 @@ def test_more_trials_extend_a_tuning_and_reuse_its_runs(unbroken, monkeypatch):
     assert len(set(tasks)) == len(tasks)
 
 
+def test_a_tuning_stopped_in_its_refinement_resumes_to_the_same_front(monkeypatch):
+    sizes, run = {"tuning__trials": 250, "tuning__budgets": [1, 5]}, BatchWorker.run
+
+    def stop_after_the_finals_runs(self, task):
+        if max(task["instances"]) in range(2, 12) and min(task["repeats"]) >= 16:
+            raise KeyboardInterrupt
+        return run(self, task)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(BatchWorker, "run", stop_after_the_finals_runs)
+        tune(**sizes)
+    assert_same(tune(**sizes, pool__workers=3), tune("unbroken", **sizes))
+
+
+def test_a_report_draws_the_ert_where_every_budget_has_one():
+    small = {"tuning__method": "common", "tuning__functions": [1], "tuning__runs": 2}
+    tune(**small, tuning__budgets=[200], report=True)
+    assert ">ERT</text>" in Path("out/figures/front.svg").read_text("utf-8")
+
+
 def test_a_kill_and_ctrl_c_change_nothing_whatever_the_workers(unbroken):
     # Slower tasks and more frequent commits, so that the signals arrive in the middle.
     slowed = """
@@ -191,6 +211,11 @@ def test_the_thesis_methods_write_a_front_ranked_by_ert(method):
     assert long.ert_low <= long.ert < long.default_ert
     assert long.fce == pytest.approx(1e-8)
     assert f"ert      {long.ert:.4g}" in result.summary()
+    if method == "mies":
+        html = simtune.report("out").read_text("utf-8")
+        assert f"<td>2</td><td>fce</td><td>{short.fce:.4g} (" in html
+        assert f"<td>200</td><td>ert</td><td>{long.ert:.4g} (" in html
+        assert f"<td>sigma0</td><td>{short.sigma0:.3g}</td><td>{long.sigma0:.3g}</td>" in html
 
 
 def test_any_study_tunes_on_the_mock_and_then_runs_with_its_preset(caplog):
