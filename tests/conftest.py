@@ -1,1 +1,9 @@
+import pytest
+
 pytest_plugins = ["tests.simulink_bridge.plugin"]
+
+
+@pytest.fixture(autouse=True)
+def _own_state(tmp_path_factory, monkeypatch):
+    """A test shares seats and leftovers with no other test, and with none of the user's jobs."""
+    monkeypatch.setenv("SIMTUNE_STATE", str(tmp_path_factory.mktemp("state")))

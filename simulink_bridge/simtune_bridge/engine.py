@@ -18,15 +18,12 @@ import psutil
 from simtune_bridge import installation, wire
 from simtune_bridge.errors import CodeError, EngineLost, EngineTimeout, NotInstalled
 from simtune_bridge.guardian import GuardedProcess
-from simtune_bridge.guardian.pipe import NamedPipe
 from simtune_bridge.licence import refusal_in
+from simtune_bridge.system import NamedPipe
 
 M_FOLDER = Path(__file__).with_name("m")
 POLL_SECONDS = 0.1  # how soon a death is noticed; a reply is noticed at once
 QUIT_SECONDS = 5.0
-
-# The first MATLAB of a user starts this service, and all their other MATLABs then rely on it.
-SHARED_SERVICES = ("MathWorksServiceHost",)
 
 
 @dataclass(frozen=True)
@@ -78,7 +75,6 @@ class Engine:
                 stderr=subprocess.STDOUT,
                 lock=scratch / f"seat{seat}.lock",
                 remove=self.folder,
-                spare=SHARED_SERVICES,
             )
         try:
             self._greet(timeout)
@@ -202,7 +198,9 @@ class Engine:
 
     def _recent_output(self) -> str:
         with self._log.open("rb") as log:
-            log.seek(max(self._log_start, log.seek(0, os.SEEK_END) - 4000))
+            end = log.seek(0, os.SEEK_END)
+            start = self._log_start if self._log_start <= end else 0  # a long log gets emptied
+            log.seek(max(start, end - 4000))
             return log.read().decode(errors="replace")
 
 

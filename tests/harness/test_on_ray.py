@@ -14,6 +14,7 @@ import psutil
 import pytest
 
 import simtune
+from tests.harness.drivers import running
 from tests.harness.studies import (
     BOWL,
     SIMTUNE,
@@ -21,7 +22,6 @@ from tests.harness.studies import (
     calls,
     repeatable,
     run,
-    start_command,
     wait_until,
     write_study,
 )
@@ -47,15 +47,6 @@ def ray_processes():
     actor = psutil.Process(next(pid for pid in pids if psutil.pid_exists(pid)))
     host = next(p for p in actor.parents() if "simtune.pool.ray_host" in p.cmdline())
     return [host, *host.children(recursive=True)]
-
-
-@contextlib.contextmanager
-def running(*words, **options):
-    with start_command(*words, **options) as driver:
-        try:
-            yield driver
-        finally:
-            driver.kill()
 
 
 def test_sigkill_at_random_moments_changes_nothing_and_repeats_only_what_was_in_flight():

@@ -1,16 +1,19 @@
 """The scheduler's rules, with scripted workers in this process."""
 
+import errno
+import os
+import resource
 from pathlib import Path
 
 import pytest
 
 import simtune
-from simtune.pool import time_limit
+from simtune.pool import logs, time_limit
+from simtune.pool.inline import InlineBackend
 from simtune.pool.opening import count_workers, open_pool, receipts_of
 from simtune.pool.receipts import write_receipt
-from simtune.pool.scratch import scratch_folder
-from simtune.pool.worker import Worker
-from simtune.simulators.base import LicenceRefused, SimulatorLost
+from simtune.pool.worker import Reply, Worker
+from simtune.simulators.base import LicenceRefused, SimulationTimeout, SimulatorLost
 from simtune.study.pool_settings import PoolSettings
 
 
@@ -107,10 +110,59 @@ def test_workers_never_exceed_seats_or_memory():
     assert count_workers(PoolSettings(), 1e15) == 1
 
 
-def test_scratch_of_a_killed_job_is_swept_and_that_of_a_living_one_is_not(tmp_path):
-    killed = tmp_path / "simtune-job-killed"
-    killed.mkdir()
-    (killed / "owned").touch()
-    with scratch_folder(tmp_path) as first, scratch_folder(tmp_path) as second:
-        assert set(tmp_path.iterdir()) == {first, second}
-    assert not list(tmp_path.iterdir())
+def test_a_hang_is_tried_once_more_until_that_proves_useless():
+    hang = SimulationTimeout()
+    attempts, _ = work([1], run=[hang])
+    assert attempts == [("timeout", None, False), ("ok", 2, True)]
+    attempts, _ = work([2, 3, 4], run=[hang] * 3)
+    assert [final for _, _, final in attempts] == [False, True, True, True]
+    assert work([1], retries=0, run=[hang])[0] == [("timeout", None, True)]
+
+
+def test_a_full_disk_stops_the_job_and_is_held_against_no_candidate():
+    with pytest.raises(simtune.JobError, match="A disk is full"):
+        work([1], run=[OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))])
+
+
+def test_no_simulation_begins_without_room_for_its_result():
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            work([1], run=[simtune.JobError("it began")])
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+class Unwilling(InlineBackend):
+    """Gives the first starts these replies. None is no reply at all."""
+
+    def __init__(self, replies):
+        super().__init__(None)
+        self.first_replies = replies
+
+    def start(self, worker_id, worker, log):
+        if not self.first_replies:
+            super().start(worker_id, worker, log)
+        elif reply := self.first_replies.pop():
+            self.calls.append((worker_id, lambda: reply))
+
+
+@pytest.mark.parametrize("replies", [[Reply("evicted")] * 10, [None]], ids=["evicted", "hung"])
+def test_a_start_that_is_evicted_or_hangs_is_made_again(monkeypatch, replies):
+    monkeypatch.setattr("simtune.pool.opening.InlineBackend", lambda _: Unwilling(replies))
+    monkeypatch.setattr("simtune.pool.pool.LONGEST_BACK_OFF", 0)
+    monkeypatch.setattr(time_limit, "BEFORE_ANY_RESULT", 0.5)
+    assert work([4])[0] == [("ok", 8, True)] and not replies
+
+
+def test_a_long_log_keeps_its_end_and_its_writer():
+    log = Path("logs/seat-0.log")
+    log.parent.mkdir()
+    with log.open("ab", buffering=0) as writer:
+        for last_words in (b"first", b"second"):
+            writer.write(b"." * logs.LONGEST_LOG + last_words)
+            work([1])
+        writer.write(b"third")
+    assert log.read_bytes() == b"third"
+    assert Path("logs/seat-0.old.log").read_bytes() == b"second".rjust(logs.KEPT_BYTES, b".")

@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 LOCK_NAME = "study.lock"
 LOCK_SECONDS = 2.0  # `status` holds the lock for an instant, to see whether it is free
+DRAFTS = ".*.[0-9]*.draft"  # what a kill during an export leaves
 RECORDED_PACKAGES = ("simtune", "numba", "numpy", "ray")
 
 
@@ -72,6 +73,8 @@ def open_job(
     digests = hash_files(files)
     with _sole_writer(folder), contextlib.closing(Database(folder, create=True)) as database:
         database.check_integrity()
+        for draft in folder.glob(DRAFTS):
+            draft.unlink(missing_ok=True)
         document = study.model_dump(mode="json")
         with database.transaction():
             if database.is_new:

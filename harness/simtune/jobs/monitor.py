@@ -11,6 +11,7 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
+from simtune.errors import printable
 from simtune.jobs.interrupts import Interrupts
 from simtune.jobs.wording import duration
 from simtune.pool.pool import Attempt, Pool
@@ -108,7 +109,7 @@ class Monitor(logging.Handler):
 
     def say(self, text: str) -> None:
         with contextlib.suppress(OSError):  # the terminal may be gone
-            self.console.print(text, soft_wrap=True)
+            self.console.print(printable(text), soft_wrap=True)
 
 
 @contextlib.contextmanager

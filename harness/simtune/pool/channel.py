@@ -3,7 +3,21 @@
 import contextlib
 import pickle
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import IO, Any
+
+from simtune.pool.shipping import Cargo
+
+
+@dataclass(frozen=True)
+class Opening:
+    """What a host is told first. Only `workers` matters to a private Ray, which has no address."""
+
+    address: str | None
+    workers: int
+    seats: int
+    licence: str | None
+    cargo: Cargo | None
 
 
 def send(stream: IO[bytes], *message: object) -> None:

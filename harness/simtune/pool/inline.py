@@ -1,16 +1,16 @@
 """The backend without Ray: calls run in this process, one at a time, for debugging."""
 
 import contextlib
-import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from simtune.pool.worker import Reply, Responder, Worker
 from simtune.simulators.base import SimulationTimeout
+from simtune_bridge import system
 
 
 class InlineBackend:
@@ -50,21 +50,12 @@ class InlineBackend:
             self.kill(worker_id)
 
 
-@contextlib.contextmanager
-def _alarm(seconds: float | None) -> Iterator[None]:
-    """Interrupt Python code after `seconds`. Only the main thread on POSIX can be interrupted."""
-    can_interrupt = threading.current_thread() is threading.main_thread()
-    if seconds is None or not can_interrupt or not hasattr(signal, "setitimer"):
-        yield
-        return
+def _alarm(seconds: float | None) -> contextlib.AbstractContextManager[None]:
+    """Interrupt Python code after `seconds`. Only the main thread can be interrupted."""
+    if seconds is None or threading.current_thread() is not threading.main_thread():
+        return contextlib.nullcontext()
 
-    def interrupt(*_: object) -> None:
+    def interrupt() -> None:
         raise SimulationTimeout(f"no result after {seconds:g} s")
 
-    their_handler = signal.signal(signal.SIGALRM, interrupt)
-    their_timer = signal.setitimer(signal.ITIMER_REAL, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, *their_timer)
-        signal.signal(signal.SIGALRM, their_handler)
+    return system.alarm(seconds, interrupt)

@@ -12,7 +12,10 @@ from typing import Any, Literal
 
 from simtune.errors import JobError
 from simtune.pool.backend import Backend
-from simtune.pool.receipts import read_receipt
+from simtune.pool.lease import RENEW_SECONDS, Lease
+from simtune.pool.logs import trim_logs
+from simtune.pool.receipts import read_receipt, reserve_receipt
+from simtune.pool.retries import Retries, Task
 from simtune.pool.time_limit import TimeLimit
 from simtune.pool.worker import Reply, Worker
 
@@ -25,12 +28,14 @@ GATHER_SECONDS = 0.1
 CLOSE_SECONDS = 30.0
 LONGEST_BACK_OFF = 60.0  # seconds
 START_ATTEMPTS = 3
-FREE_EVICTIONS = 5  # beyond these, the task itself is probably what exhausts the machine
+EVICTIONS_AT_START = 60  # about an hour of them, which are the machine's fault and may pass
+SHORTEST_START_LIMIT = 600.0  # seconds
+TRIM_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
 class Attempt:
-    """One try at a task. A crashed one that will be tried again is not `final`."""
+    """One try at a task. One that will be tried again is not `final`."""
 
     key: int
     status: Status
@@ -42,14 +47,6 @@ class Attempt:
 
 
 @dataclass
-class Task:
-    key: int
-    content: Any
-    crashes: int = 0
-    evictions: int = 0
-
-
-@dataclass
 class Seat:
     number: int
     phase: Phase = "vacant"
@@ -57,9 +54,9 @@ class Seat:
     deadline: float = 0.0  # when to give up on a closing worker, or to fill a vacant seat
     worker_id: int = -1
     task: Task | None = None
-    setbacks: int = 0  # failed starts and refused licences in a row
+    setbacks: int = 0  # failed starts, evictions and refused licences in a row
     failed_starts: int = 0
-    note: str = ""  # why it is vacant
+    note: str = ""  # why it has no worker
 
     def enter(self, phase: Phase, seconds: float = math.inf) -> None:
         self.phase, self.since = phase, time.monotonic()
@@ -68,6 +65,10 @@ class Seat:
 
 def seat_log(logs: Path, seat: int) -> Path:
     return logs / f"seat-{seat}.log"
+
+
+def _rest(setbacks: int) -> float:
+    return min(0.25 * 2.0 ** min(setbacks, 10), LONGEST_BACK_OFF)
 
 
 class Pool:
@@ -81,11 +82,13 @@ class Pool:
         workers: int,
         time_limit: TimeLimit,
         retries: int,
+        lease: Lease,
         logs: Path,
         receipts: Path,
     ) -> None:
         self.backend, self.make_worker = backend, make_worker
-        self.time_limit, self.retries = time_limit, retries
+        self.time_limit, self.retries, self.lease = time_limit, Retries(retries), lease
+        self.start_limit = TimeLimit(None, shortest=SHORTEST_START_LIMIT)
         self.logs, self.receipts = logs, receipts
         self.seats = [Seat(number) for number in range(workers)]
         self.paused = False  # tasks under way finish, and no other begins
@@ -93,6 +96,8 @@ class Pool:
         self._finished: list[Attempt] = []
         self._handed_over: list[Attempt] = []
         self._worker_ids = itertools.count()
+        self._trimmed_at = time.monotonic()
+        self._has_shared = False
 
     @property
     def in_flight(self) -> list[Task]:
@@ -112,12 +117,11 @@ class Pool:
 
     def collect(self, timeout: float = 1.0) -> list[Attempt]:
         """The attempts that have ended, if any. Store them before calling again."""
-        for attempt in self._handed_over:
-            self._receipt(attempt.key).unlink(missing_ok=True)
-        gather_until = time.monotonic() + GATHER_SECONDS
+        self._tidy()
         self.dispatch()
         if not self._finished:
             self._listen(timeout)
+        gather_until = time.monotonic() + GATHER_SECONDS
         while self._may_gather() and (left := gather_until - time.monotonic()) > 0:
             self.dispatch()
             self._listen(left)
@@ -126,14 +130,15 @@ class Pool:
 
     def dispatch(self) -> None:
         """Fill vacant seats and feed idle ones, without waiting."""
-        for seat in [] if self.paused else self.seats:
-            if seat.phase == "vacant" and seat.deadline <= time.monotonic():
-                worker, seat.worker_id = self.make_worker(seat.number), next(self._worker_ids)
-                self.backend.start(seat.worker_id, worker, seat_log(self.logs, seat.number))
-                seat.enter("starting")
-            elif seat.phase == "idle" and self._queue:
+        if self.paused:
+            return
+        self._staff()
+        for seat in self.seats:
+            if seat.phase == "idle" and self._queue:
                 seat.task = task = self._queue.popleft()
-                self.backend.run(seat.worker_id, task.content, self._receipt(task.key))
+                receipt = self._receipt(task.key)
+                reserve_receipt(receipt, task.content)
+                self.backend.run(seat.worker_id, task.content, receipt)
                 seat.enter("busy")
 
     def close(self) -> None:
@@ -149,6 +154,42 @@ class Pool:
                 self._listen(1.0)
         finally:
             self.backend.shutdown()
+            trim_logs(self.logs)
+
+    def _tidy(self) -> None:
+        for attempt in self._handed_over:
+            if attempt.final:
+                self._receipt(attempt.key).unlink(missing_ok=True)
+        if time.monotonic() > self._trimmed_at + TRIM_SECONDS:
+            trim_logs(self.logs)
+            self._trimmed_at = time.monotonic()
+
+    def _staff(self) -> None:
+        """Keep as many workers as the lease allows. One too many finishes its task first."""
+        phases = [seat.phase for seat in self.seats]
+        in_use = len(phases) - phases.count("vacant")
+        allowed = self.lease.renew(len(phases), in_use)
+        excess = in_use - phases.count("closing") - allowed
+        for seat in [seat for seat in self.seats if seat.phase == "idle"][: max(excess, 0)]:
+            self._retire(seat)
+        for seat in self.seats:
+            if seat.phase == "vacant" and seat.deadline <= time.monotonic():
+                if in_use < allowed:
+                    in_use += 1
+                    self._launch(seat)
+                else:
+                    self._wait_for_other_jobs(seat)
+
+    def _launch(self, seat: Seat) -> None:
+        worker, seat.worker_id = self.make_worker(seat.number), next(self._worker_ids)
+        self.backend.start(seat.worker_id, worker, seat_log(self.logs, seat.number))
+        seat.enter("starting")
+
+    def _wait_for_other_jobs(self, seat: Seat) -> None:
+        seat.note, seat.deadline = self.lease.explain(), time.monotonic() + RENEW_SECONDS
+        if not self._has_shared:
+            log.warning("Running fewer workers for now: %s", seat.note)
+        self._has_shared = True
 
     def _may_gather(self) -> bool:
         """Quick results share one commit. Only a success can wait: it has a receipt."""
@@ -164,15 +205,20 @@ class Pool:
                 if seat.worker_id == worker_id:  # a dismissed worker's late reply finds no seat
                     self._handle(seat, reply)
         for seat in self.seats:
-            if seat.phase in ("busy", "closing") and self._deadline(seat) <= time.monotonic():
-                self._handle(seat, Reply("timeout", message=self.time_limit.explain()))
+            if seat.phase != "vacant" and self._deadline(seat) <= time.monotonic():
+                no_start = f"not ready after {self.start_limit.seconds:.0f} s"
+                message = self.time_limit.explain() if seat.task else no_start
+                self._handle(seat, Reply("timeout", message=message))
 
     def _deadline(self, seat: Seat) -> float:
         """A derived time limit moves as other simulations finish, so it is looked up anew."""
-        return seat.since + self.time_limit.seconds if seat.phase == "busy" else seat.deadline
+        limit = {"busy": self.time_limit, "starting": self.start_limit}.get(seat.phase)
+        return seat.since + limit.seconds if limit else seat.deadline
 
     def _handle(self, seat: Seat, reply: Reply) -> None:
-        if seat.phase in ("idle", "closing"):
+        if reply.status == "unplaced":
+            self._wait_for_node(seat)
+        elif seat.phase in ("idle", "closing"):
             self._vacate(seat)
         elif reply.status == "fatal":
             raise reply.value
@@ -182,12 +228,21 @@ class Pool:
         else:
             self._started(seat, reply)
 
+    def _wait_for_node(self, seat: Seat) -> None:
+        note = "is waiting for a node with a free seat or CPU"
+        if all(other.note != note for other in self.seats):
+            log.warning("Seat %d %s", seat.number, note)
+        seat.note = note
+        seat.enter("starting")  # the time limit is for a start that has begun
+
     def _started(self, seat: Seat, reply: Reply) -> None:
         if reply.status == "ok":
+            self.start_limit.observe(time.monotonic() - seat.since)
             seat.failed_starts, seat.note = 0, ""
             seat.enter("idle")
             return
-        seat.failed_starts += reply.status != "refused"
+        may_pass = reply.status == "evicted" and seat.setbacks < EVICTIONS_AT_START
+        seat.failed_starts += not (may_pass or reply.status == "refused")
         # While any seat works the job can finish, so one that keeps failing only slows it.
         if all(other.failed_starts >= START_ATTEMPTS for other in self.seats):
             raise JobError(
@@ -209,6 +264,7 @@ class Pool:
             finish(reply.status)
             if reply.status == "ok":
                 self.time_limit.observe(seconds)
+            self.retries.after_result(task)
             seat.setbacks = 0
             seat.enter("idle")
             if reply.worn_out:
@@ -217,25 +273,20 @@ class Pool:
             self._queue.appendleft(task)
             self._back_off(seat, reply)
         else:
-            self._vacate(seat)
+            evicted = reply.status == "evicted"
+            seat.setbacks += evicted  # a machine that is short of memory needs a rest
+            self._vacate(seat, _rest(seat.setbacks) if evicted else 0.0)
             if self._recover(task):  # it had finished, and only the reply was lost
                 return
             if reply.status == "timeout":
                 log.warning("Seat %d timed out: %s", seat.number, reply.message)
-                finish("timeout")
-                return
-            log.warning("Seat %d lost its worker: %s", seat.number, reply.message)
-            finish("crashed", final=not self._retry(task, evicted=reply.status == "evicted"))
-
-    def _retry(self, task: Task, *, evicted: bool) -> bool:
-        if evicted and task.evictions < FREE_EVICTIONS:
-            task.evictions += 1
-        else:
-            task.crashes += 1
-        if task.crashes > self.retries:
-            return False
-        self._queue.appendleft(task)
-        return True
+                again = self.retries.after_timeout(task)
+            else:
+                log.warning("Seat %d lost its worker: %s", seat.number, reply.message)
+                again = self.retries.after_crash(task, evicted=evicted)
+            finish("timeout" if reply.status == "timeout" else "crashed", final=not again)
+            if again:
+                self._queue.appendleft(task)
 
     def _recover(self, task: Task) -> bool:
         noted = read_receipt(self._receipt(task.key), task.content)
@@ -256,7 +307,7 @@ class Pool:
             log.warning("Seat %d %s: %s", seat.number, what, reply.message)
         seat.note = f"{what}: {reply.message}"
         seat.setbacks += 1
-        self._vacate(seat, min(0.25 * 2 ** min(seat.setbacks, 10), LONGEST_BACK_OFF))
+        self._vacate(seat, _rest(seat.setbacks))
 
     def _vacate(self, seat: Seat, seconds: float = 0.0) -> None:
         self.backend.kill(seat.worker_id)

@@ -1,14 +1,23 @@
-"""The Ray actor: a process that keeps one worker alive."""
+"""The Ray actors: processes that each keep one worker alive."""
 
+import contextlib
 import os
 import pickle
 import sys
-from dataclasses import dataclass
+import threading
+import time
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from simtune.errors import JobError
-from simtune.pool.worker import Reply, Responder
+from simtune.pool import shipping
+from simtune.pool.logs import take_tail
+from simtune.pool.scratch import scratch_folder
+from simtune.pool.worker import Reply, Responder, Worker
+from simtune_bridge import leftovers
+
+OUTPUT_BYTES = 2**16  # of a node's log, sent home with each reply
 
 
 @dataclass(frozen=True)
@@ -23,10 +32,12 @@ class Launch:
 
 
 class Actor:
+    """On the driver's machine."""
+
     def start(self, launch: Launch) -> Reply:
         try:
-            _settle_in(launch)
-            self.responder = Responder(pickle.loads(launch.worker))
+            leftovers.sweep()  # the last engine of this seat may still hold its licence
+            self.responder = Responder(self._settle_in(launch))
         except Exception as error:
             return Reply("fatal", JobError(f"A worker could not be set up: {error!r}"))
         return self.responder.start()
@@ -37,15 +48,65 @@ class Actor:
     def close(self) -> Reply:
         return self.responder.close()
 
+    def _settle_in(self, launch: Launch) -> Worker:
+        for name, value in launch.variables.items():
+            os.environ.pop(name, None)
+            if value is not None:
+                os.environ[name] = value
+        sys.path[:] = dict.fromkeys([*launch.import_path, *sys.path])
+        os.chdir(launch.folder)
+        _print_to(launch.log)
+        worker: Worker = pickle.loads(launch.worker)
+        return worker
 
-def _settle_in(launch: Launch) -> None:
-    for name, value in launch.variables.items():
-        os.environ.pop(name, None)
-        if value is not None:
-            os.environ[name] = value
-    sys.path[:] = dict.fromkeys([*launch.import_path, *sys.path])
-    os.chdir(launch.folder)
-    log = launch.log.open("a", buffering=1, encoding="utf-8", errors="replace")
+
+class NodeActor(Actor):
+    """On a cluster. It writes only to its own node, and sends its output home with each reply."""
+
+    def __init__(self, cargo: shipping.Cargo, archive: list[Any]) -> None:
+        self.cargo = cargo
+        (self.archive,) = archive  # in a list, Ray leaves it unfetched
+        self.log = Path(os.devnull)
+        self.undo = contextlib.ExitStack()
+        threading.Thread(target=_end_with_parent, args=[os.getppid()], daemon=True).start()
+
+    def start(self, launch: Launch) -> Reply:
+        return self._with_output(super().start(launch))
+
+    def run(self, task: Any, receipt: Path | None) -> Reply:
+        return self._with_output(super().run(task, None))
+
+    def close(self) -> Reply:
+        with self.undo:
+            return self._with_output(super().close())
+
+    def _settle_in(self, launch: Launch) -> Worker:
+        import ray  # the driver imports this module too, and must stay free of Ray
+
+        scratch = self.undo.enter_context(scratch_folder(f"{self.cargo.scratch.name}-node"))
+        self.log = scratch / launch.log.name
+        sys.path[:] = dict.fromkeys([*sys.path, *launch.import_path])
+        os.chdir(launch.folder if launch.folder.is_dir() else scratch)
+        _print_to(self.log)
+        places = shipping.unpack(self.cargo, scratch, lambda: ray.get(self.archive))
+        places |= {self.cargo.scratch: scratch, launch.log: self.log}
+        return shipping.load_worker(launch.worker, places)
+
+    def _with_output(self, reply: Reply) -> Reply:
+        with contextlib.suppress(OSError):
+            return replace(reply, output=take_tail(self.log, OUTPUT_BYTES))
+        return reply
+
+
+def _end_with_parent(raylet: int) -> None:
+    """Ray takes a raylet that is dead but not yet reaped for alive, and would keep the licence."""
+    while os.getppid() == raylet:
+        time.sleep(1)
+    os._exit(1)
+
+
+def _print_to(file: Path) -> None:
+    log = file.open("a", buffering=1, encoding="utf-8", errors="replace")
     os.dup2(log.fileno(), 1)
     os.dup2(log.fileno(), 2)
     sys.stdout = sys.stderr = log

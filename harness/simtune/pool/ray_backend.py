@@ -14,14 +14,15 @@ from typing import IO, Any
 import cloudpickle
 
 from simtune.errors import JobError, StudyError
-from simtune.pool import channel, ray_environment
+from simtune.pool import channel, ray_environment, shipping
 from simtune.pool.ray_actor import Launch
 from simtune.pool.worker import Reply, Worker
+from simtune_bridge import system
 from simtune_bridge.guardian import GuardedProcess
 
 log = logging.getLogger(__name__)
 
-START_SECONDS = 180
+SILENT_SECONDS = 180  # a host that says nothing for so long has hung
 START_ATTEMPTS = 3
 MAX_FOLDER_BYTES = 39  # Ray's socket paths, 64 bytes longer, must fit the system's limit
 
@@ -29,21 +30,25 @@ Message = tuple[int | None, Reply]  # None: from the host itself, not from a wor
 
 
 class RayBackend:
-    def __init__(self, address: str | None, workers: int, log_file: Path) -> None:
-        self.address, self.workers, self.log_file = address, workers, log_file
+    def __init__(self, opening: channel.Opening, log_file: Path) -> None:
+        self.opening, self.log_file = opening, log_file
         self.host: _HostProcess | None = None
         self.alive: set[int] = set()
         self.failed_starts = 0
+        self.has_worked = False
 
     def start(self, worker_id: int, worker: Worker, log: Path) -> None:
+        cargo = self.opening.cargo
         try:
-            pickled = cloudpickle.dumps(worker)
+            pickled = (
+                shipping.dump_worker(worker, cargo, log) if cargo else cloudpickle.dumps(worker)
+            )
         except Exception as error:
             message = f'The simulator cannot be sent to a worker ({error}). Try backend = "inline".'
             raise StudyError(message) from error
-        variables = {} if self.address else ray_environment.replaced_variables()
+        variables = {} if cargo else ray_environment.replaced_variables()
         import_path = [str(Path(entry).absolute()) for entry in sys.path]
-        self.host = self.host or _HostProcess(self.address, self.workers, self.log_file)
+        self.host = self.host or _HostProcess(self.opening, self.log_file)
         self.alive.add(worker_id)
         self._order("start", worker_id, Launch(pickled, log, Path.cwd(), import_path, variables))
 
@@ -66,7 +71,7 @@ class RayBackend:
             if worker_id is not None:
                 replies.append((worker_id, reply))
             elif reply.status == "ok":
-                self.failed_starts = 0
+                self.failed_starts, self.has_worked = 0, True
             else:
                 return replies + self._lose_host(reply)
         return replies
@@ -86,7 +91,8 @@ class RayBackend:
         evicted = [(worker_id, Reply("evicted", message="Ray died")) for worker_id in self.alive]
         self.shutdown()
         self.failed_starts += not had_started
-        if self.failed_starts >= (1 if self.address and reply.value else START_ATTEMPTS):
+        is_wrong_address = self.opening.address and reply.value and not self.has_worked
+        if is_wrong_address or self.failed_starts >= START_ATTEMPTS:
             raise JobError(f"{reply.value or 'Ray did not start.'} See {self.log_file}.")
         log.warning("Ray died; starting it again. See %s", self.log_file)
         return evicted
@@ -95,15 +101,15 @@ class RayBackend:
 class _HostProcess:
     """Under the guardian, so that all of a private Ray and its files go when the driver does."""
 
-    def __init__(self, address: str | None, workers: int, log_file: Path) -> None:
+    def __init__(self, opening: channel.Opening, log_file: Path) -> None:
         self.orders: queue.SimpleQueue[tuple[object, ...] | None] = queue.SimpleQueue()
         self.inbox: queue.SimpleQueue[Message] = queue.SimpleQueue()
-        self.deadline = time.monotonic() + START_SECONDS
+        self.silence = 0.0  # seconds spent waiting, which a suspended driver does not add to
         self.started = False
         folder = _short_folder()
         environment = (
-            ray_environment.cluster_environment(address)
-            if address
+            ray_environment.cluster_environment(opening.address)
+            if opening.address
             else ray_environment.private_environment(folder / "home")
         )
         (its_input, our_output), (our_input, its_output) = os.pipe(), os.pipe()
@@ -119,7 +125,7 @@ class _HostProcess:
             )
         os.close(its_input)
         os.close(its_output)
-        self.orders.put((address, workers, str(folder)))
+        self.orders.put((opening, folder))
         # Threads do the blocking, so that a stalled host cannot stall the driver's deadlines.
         threading.Thread(
             target=self._write, args=[os.fdopen(our_output, "wb")], daemon=True
@@ -131,9 +137,8 @@ class _HostProcess:
         with contextlib.suppress(queue.Empty):
             while True:
                 messages.append(self.inbox.get(timeout=0 if messages else timeout))
-        if not self.started and time.monotonic() > self.deadline:
-            return [(None, Reply("lost"))]
-        return messages
+        self.silence = 0.0 if messages else self.silence + timeout
+        return messages if self.silence < SILENT_SECONDS else [(None, Reply("lost"))]
 
     def end(self) -> None:
         self.orders.put(None)
@@ -154,5 +159,5 @@ class _HostProcess:
 
 def _short_folder() -> Path:
     fits = len(os.fsencode(tempfile.gettempdir() + "/simtune-ray-12345678")) <= MAX_FOLDER_BYTES
-    parent = None if fits or sys.platform == "win32" else "/tmp"
+    parent = None if fits else system.machine_temp()
     return Path(tempfile.mkdtemp(prefix="simtune-ray-", dir=parent))

@@ -4,105 +4,128 @@ Ray reads its network settings at import, takes over signal handlers, and exits 
 its control server dies. In a process of its own it is disposable, and the user's is left alone.
 """
 
+import contextlib
 import logging
 import os
+import queue
 import sys
 import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 from typing import IO, Any
 
-import psutil
 import ray
 
 from simtune.errors import JobError
 from simtune.pool import channel
-from simtune.pool.ray_actor import Actor
+from simtune.pool.ray_actor import Launch
+from simtune.pool.ray_sites import Site, open_site
+from simtune.pool.receipts import write_receipt
 from simtune.pool.worker import Reply
+from simtune.simulators.base import LicenceRefused
 
-OBJECT_STORE_BYTES = 100 * 2**20  # tasks and replies are small; the default is 30% of memory
-SHORTEST_WAIT, LONGEST_WAIT = 0.001, 0.2  # seconds
+LOOK_SECONDS = 0.25  # how soon the death of Ray is noticed
+HEARTBEAT_SECONDS = 10.0
+PLACING_SECONDS = 30.0  # after which an actor is said to be waiting for a node
+
+
+@dataclass
+class Hosted:
+    actor: Any
+    log: Path
+    since: float
+    placed: Future[Any]
 
 
 class Host:
-    def __init__(self, actor_needs: dict[str, Any], to_driver: IO[bytes]) -> None:
-        self.actor_class = ray.remote(**actor_needs)(Actor)
-        self.to_driver = to_driver
-        self.actors: dict[int, Any] = {}
-        self.calls: dict[Any, int] = {}  # the worker behind each call under way
-        self.called = threading.Event()
-        self.vital = [
-            child
-            for child in psutil.Process().children()
-            if child.name() in ("gcs_server", "raylet")
-        ]
+    """One thread does all of the work. Orders and finished calls reach it as `events`."""
 
-    def obey(self, from_driver: IO[bytes]) -> None:
-        try:
-            for method, worker_id, *arguments in channel.receive(from_driver):
-                if method == "kill":
-                    if worker_id in self.actors:
-                        ray.kill(self.actors.pop(worker_id))
-                    continue
-                if method == "start":
-                    self.actors[worker_id] = self.actor_class.remote()
-                self.calls[getattr(self.actors[worker_id], method).remote(*arguments)] = worker_id
-                self.called.set()
-        except Exception:
-            logging.exception("Ray refused an order")
+    def __init__(self, site: Site, to_driver: IO[bytes]) -> None:
+        self.site, self.to_driver = site, to_driver
+        self.hosted: dict[int, Hosted] = {}
+        self.events: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
+
+    def listen(self, from_driver: IO[bytes]) -> None:
+        for method, *arguments in channel.receive(from_driver):
+            self.events.put(partial(getattr(self, method), *arguments))
         os._exit(0)
 
-    def relay(self) -> None:
-        """Pass replies on until Ray dies. A wait cannot see newer calls, so it starts short."""
-        wait = SHORTEST_WAIT
-        while self._ray_is_alive():
-            if not self.calls:
-                self.called.wait(1.0)
-            if self.called.is_set():
-                self.called.clear()
-                wait = SHORTEST_WAIT
-            done, _ = ray.wait(list(self.calls), timeout=wait) if self.calls else ([], [])
-            for call in done:
-                reply = _fetch(call)
-                if reply.status == "lost" and not self._ray_is_alive():
-                    return  # no candidate's fault
-                channel.send(self.to_driver, self.calls.pop(call), reply)
-            wait = SHORTEST_WAIT if done else min(2 * wait, LONGEST_WAIT)
+    def serve(self) -> None:
+        """Until Ray dies."""
+        next_heartbeat = time.monotonic() + HEARTBEAT_SECONDS
+        while not self.events.empty() or self.site.is_alive():
+            with contextlib.suppress(queue.Empty):
+                self.events.get(timeout=LOOK_SECONDS)()
+            if time.monotonic() > next_heartbeat:
+                if not self.site.examine():
+                    return
+                self._heartbeat()
+                next_heartbeat = time.monotonic() + HEARTBEAT_SECONDS
 
-    def _ray_is_alive(self) -> bool:
-        return all(process.is_running() and process.status() != "zombie" for process in self.vital)
+    def start(self, worker_id: int, launch: Launch) -> None:
+        try:
+            actor = self.site.new_actor()
+        except LicenceRefused as refusal:
+            channel.send(self.to_driver, worker_id, Reply("refused", message=str(refusal)))
+            return
+        placed = actor.__ray_ready__.remote().future()
+        self.hosted[worker_id] = Hosted(actor, launch.log, time.monotonic(), placed)
+        self._await(worker_id, actor.start.remote(launch))
+
+    def run(self, worker_id: int, task: Any, receipt: Path) -> None:
+        call = self.hosted[worker_id].actor.run.remote(task, receipt)
+        self._await(worker_id, call, None if self.site.is_local else (receipt, task))
+
+    def close(self, worker_id: int) -> None:
+        self._await(worker_id, self.hosted[worker_id].actor.close.remote())
+
+    def kill(self, worker_id: int) -> None:
+        if hosted := self.hosted.pop(worker_id, None):
+            ray.kill(hosted.actor)
+
+    def _await(self, worker_id: int, call: Any, receipt: tuple[Path, Any] | None = None) -> None:
+        answer = partial(self._answer, worker_id, self.hosted[worker_id].log, receipt)
+        call.future().add_done_callback(lambda done: self.events.put(partial(answer, done)))
+
+    def _answer(
+        self, worker_id: int, log: Path, receipt: tuple[Path, Any] | None, done: Future[Reply]
+    ) -> None:
+        if worker_id not in self.hosted:
+            return
+        reply = _reply_of(done)
+        if reply.status == "lost" and not self.site.is_alive():
+            return  # no candidate's fault
+        if receipt and reply.status == "ok":
+            write_receipt(*receipt, reply.value, reply.seconds or 0.0)
+        if reply.output:
+            with contextlib.suppress(OSError), log.open("ab") as stream:
+                stream.write(reply.output)
+            reply = replace(reply, output=b"")
+        channel.send(self.to_driver, worker_id, reply)
+
+    def _heartbeat(self) -> None:
+        channel.send(self.to_driver, None, Reply("ok"))
+        for worker_id, hosted in {} if self.site.is_local else self.hosted.items():
+            if not hosted.placed.done() and time.monotonic() > hosted.since + PLACING_SECONDS:
+                channel.send(self.to_driver, worker_id, Reply("unplaced"))
 
 
-def _fetch(call: Any) -> Reply:
+def _reply_of(done: Future[Reply]) -> Reply:
+    lost_node = Reply("evicted", message="the worker's node was lost")
     try:
-        reply: Reply = ray.get(call)
+        return done.result()
     except ray.exceptions.OutOfMemoryError:
         return Reply("evicted", message="the machine ran out of memory; try fewer pool.workers")
     except (ray.exceptions.ActorUnavailableError, ray.exceptions.ObjectLostError):
-        return Reply("evicted", message="the worker's node was lost")
+        return lost_node
     except ray.exceptions.RayError as error:
         logging.warning("%s", error)
-        return Reply("lost", message="the worker's process died")
-    return reply
-
-
-def _start_private(workers: int, folder: str) -> dict[str, Any]:
-    ray.init(
-        address="local",  # without it, Ray attaches to any cluster that happens to be running
-        include_dashboard=False,
-        log_to_driver=False,
-        num_cpus=min(workers, os.cpu_count() or 1),
-        num_gpus=0,
-        object_store_memory=OBJECT_STORE_BYTES,
-        _temp_dir=folder,
-    )
-    # An actor that asked for a CPU would wait for ever once the cores are taken.
-    return {"num_cpus": 0}
-
-
-def _join(address: str) -> dict[str, Any]:
-    ray.init(address=address, log_to_driver=False)
-    if "seat" in ray.cluster_resources():
-        return {"num_cpus": 0, "resources": {"seat": 1}}
-    return {"num_cpus": 1}
+        died = Reply("lost", message="the worker's process died")
+        return lost_node if "its node has died" in str(error) else died
 
 
 def main() -> None:
@@ -110,16 +133,16 @@ def main() -> None:
     from_driver, to_driver = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    address, workers, folder = next(channel.receive(from_driver))
+    opening, folder = next(channel.receive(from_driver))
     try:
-        host = Host(_join(address) if address else _start_private(workers, folder), to_driver)
+        host = Host(open_site(opening, folder), to_driver)
     except Exception as error:
-        where = f"join the Ray cluster at {address}" if address else "start Ray"
+        where = f"join the Ray cluster at {opening.address}" if opening.address else "start Ray"
         channel.send(to_driver, None, Reply("fatal", JobError(f"Could not {where}: {error}")))
         raise
     channel.send(to_driver, None, Reply("ok"))
-    threading.Thread(target=host.obey, args=[from_driver], daemon=True).start()
-    host.relay()
+    threading.Thread(target=host.listen, args=[from_driver], daemon=True).start()
+    host.serve()
 
 
 if __name__ == "__main__":

@@ -5,11 +5,21 @@ import json
 from pathlib import Path
 from typing import Any
 
+RESULT_BYTES = 8192
+
+
+def reserve_receipt(path: Path, task: Any) -> None:
+    """Take the room first, so that no simulation begins whose result a full disk would lose."""
+    with contextlib.suppress(FileNotFoundError):  # someone has tidied logs/ away
+        path.write_bytes(b" " * (len(json.dumps(task)) + RESULT_BYTES))
+
 
 def write_receipt(path: Path, task: Any, value: Any, seconds: float) -> None:
-    # A node without the shared disk cannot write one, and its reply is then the only copy.
-    with contextlib.suppress(OSError):
-        path.write_text(json.dumps([task, value, seconds]), encoding="ascii")
+    with contextlib.suppress(OSError):  # the reply is then the only copy
+        path.touch()
+        with path.open("r+b") as reserved:
+            reserved.write(json.dumps([task, value, seconds]).encode("ascii"))
+            reserved.truncate()
 
 
 def read_receipt(path: Path, task: Any) -> tuple[Any, float] | None:

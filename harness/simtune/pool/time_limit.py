@@ -12,6 +12,7 @@ class TimeLimit:
     timeout: float | None
     grace: float = 0.0  # for an adapter that enforces the timeout itself, more gently
     slowest: float | None = None
+    shortest: float = SHORTEST_DERIVED
 
     def observe(self, seconds: float) -> None:
         self.slowest = max(seconds, self.slowest or 0.0)
@@ -22,7 +23,7 @@ class TimeLimit:
             return self.timeout + self.grace
         if self.slowest is None:
             return BEFORE_ANY_RESULT
-        return max(SHORTEST_DERIVED, SLOWEST_FACTOR * self.slowest)
+        return max(self.shortest, SLOWEST_FACTOR * self.slowest)
 
     def explain(self) -> str:
         if self.timeout is not None:

@@ -1,6 +1,11 @@
 """The worker's side of the pool: every call ends in a `Reply`, whatever the worker does."""
 
+import contextlib
+import errno
+import os
+import shutil
 import sys
+import tempfile
 import time
 import traceback
 from abc import ABC, abstractmethod
@@ -18,6 +23,7 @@ from simtune.simulators.base import (
 )
 
 MAX_MESSAGE = 2000  # characters
+FULL_DISK = 2**16  # free bytes
 
 
 class Worker(ABC):
@@ -40,11 +46,13 @@ class Worker(ABC):
 @dataclass(frozen=True)
 class Reply:
     # lost: the worker died. evicted: Ray took it away. refused: no licence. fatal: stop the job.
-    status: Literal["ok", "error", "timeout", "lost", "evicted", "refused", "fatal"]
+    # unplaced: no node has room for it yet, and the real reply is still to come.
+    status: Literal["ok", "error", "timeout", "lost", "evicted", "refused", "fatal", "unplaced"]
     value: Any = None  # the result if ok, the exception if fatal
     message: str = ""
     seconds: float | None = None
     worn_out: bool = False
+    output: bytes = b""  # what it printed, if it cannot write to the seat's log
 
 
 class Responder:
@@ -69,6 +77,9 @@ class Responder:
             reply = Reply("ok", self.worker.run(task))
         except (Exception, SystemExit) as error:
             reply = _reply_to(error)
+            if _is_disk_full(reply.message, receipt):  # so it says nothing about the candidate
+                advice = "Make room and resume; what is stored is safe."
+                reply = Reply("fatal", JobError(f"A disk is full: {reply.message}\n{advice}"))
         seconds = time.perf_counter() - began
         if reply.status == "ok" and receipt:
             write_receipt(receipt, task, reply.value, seconds)
@@ -81,6 +92,13 @@ class Responder:
         except Exception as error:
             return _reply_to(error)
         return Reply("ok")
+
+
+def _is_disk_full(message: str, receipt: Path | None) -> bool:
+    if any(os.strerror(code) in message for code in (errno.ENOSPC, errno.EDQUOT)):
+        return True
+    folders = [Path(tempfile.gettempdir()), *([receipt.parent] if receipt else [])]
+    return any(folder.exists() and shutil.disk_usage(folder).free < FULL_DISK for folder in folders)
 
 
 def _reply_to(error: BaseException) -> Reply:
@@ -96,7 +114,8 @@ def _reply_to(error: BaseException) -> Reply:
             return Reply("timeout", message=message)
         case SimulationFailed():
             return Reply("error", message=message)
-    traceback.print_exception(error, file=sys.stderr)  # in an actor, that is the seat's log
+    with contextlib.suppress(OSError):
+        traceback.print_exception(error, file=sys.stderr)  # in an actor, that is the seat's log
     frame = traceback.extract_tb(error.__traceback__)[-1]
     place = f"{Path(frame.filename).name}, line {frame.lineno}"
     return Reply("error", message=_printable(f"{type(error).__name__}: {message} ({place})"))

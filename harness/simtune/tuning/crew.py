@@ -11,6 +11,8 @@ from simtune.errors import JobError
 from simtune.jobs.monitor import Monitor, open_monitor
 from simtune.pool.opening import count_workers, open_pool
 from simtune.pool.pool import Pool
+from simtune.pool.scratch import scratch_folder
+from simtune.pool.shipping import pack
 from simtune.study.pool_settings import MAX_SEATS, PoolSettings
 from simtune.tuning.tasks import BatchWorker, Task
 
@@ -25,12 +27,19 @@ def open_crew(
     settings: PoolSettings, folder: Path, *, progress: bool
 ) -> Iterator[tuple[Crew, Monitor]]:
     """Seats and the timeout are about the user's simulator, so neither limits a crew."""
-    if settings.address and settings.backend == "ray":
+    if settings.is_cluster:
         untimed = settings.model_copy(update={"timeout": None})
         workers = settings.workers or settings.seats
         with (
             open_monitor(folder, visible=progress) as monitor,
-            open_pool(untimed, lambda _: BatchWorker(), folder, workers=workers) as pool,
+            scratch_folder() as scratch,
+            open_pool(
+                untimed,
+                lambda _: BatchWorker(),
+                folder,
+                workers=workers,
+                cargo=pack([], [], scratch),
+            ) as pool,
         ):
             yield _on_actors(pool, monitor), monitor
         return

@@ -11,6 +11,10 @@ function reply = simtune_entry(request)
                 reply.pid = process_id();
             case 'prepare'
                 simtune_prepare(request);
+            case 'reseed'
+                session = getappdata(0, 'simtune_session');
+                session.seed = request.seed;
+                setappdata(0, 'simtune_session', session);
             case 'load_function'
                 simtune_load_function(request);
             case 'call_function'

@@ -26,7 +26,7 @@ from pathlib import Path
 
 import matlab
 from simtune_bridge import wire
-from simtune_bridge.guardian.pipe import NamedPipe
+from simtune_bridge.system import NamedPipe
 
 STAND_INS = Path(__file__).parents[3] / "m"
 FAULTS = Path(os.environ["MATLAB_DOUBLE_FAULTS"])

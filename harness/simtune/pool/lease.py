@@ -1,0 +1,69 @@
+"""Shares one licence's seats among the jobs that a user runs on this machine."""
+
+import math
+import time
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from simtune_bridge import notes
+
+TOPIC = "seats"
+RENEW_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Claim:
+    licence: str
+    seats: int  # how many this job believes that there are
+    folder: str
+    since: float
+    wanted: int = 0
+    taken: int = 0
+
+
+def fair_share(mine: Claim, others: list[Claim]) -> int:
+    """Equal parts of the largest cap. What one job does not want is shared among the rest."""
+    claims = sorted([mine, *others], key=lambda claim: (claim.wanted, -claim.since))
+    left = cap = max(claim.seats for claim in claims)
+    for place, claim in enumerate(claims):
+        part = min(claim.wanted, left // (len(claims) - place))
+        if claim is mine:
+            break
+        left -= part
+    return max(0, min(part, cap - sum(other.taken for other in others)))
+
+
+class Lease:
+    """A job's claim, as a note that the others read. With no `licence` there is none to share."""
+
+    def __init__(self, licence: str | None, seats: int, folder: Path) -> None:
+        self.claim = Claim(licence or "", seats, str(folder), time.time())
+        self.note = notes.Note(TOPIC) if licence else None
+        self.allowed = 0
+        self.others: list[Claim] = []
+        self.renewed_at = -math.inf
+
+    def renew(self, wanted: int, in_use: int) -> int:
+        """How many seats the job may use. Any that it has beyond those it should give up."""
+        if self.note is None:
+            return wanted
+        if wanted == self.claim.wanted and time.monotonic() < self.renewed_at + RENEW_SECONDS:
+            return self.allowed
+        with notes.reading(TOPIC) as (living, _):
+            claims = (Claim(**note) for name, note in living.items() if name != self.note.name)
+            self.others = [claim for claim in claims if claim.licence == self.claim.licence]
+            self.allowed = fair_share(replace(self.claim, wanted=wanted), self.others)
+            claim = replace(self.claim, wanted=wanted, taken=max(self.allowed, in_use))
+            if claim != self.claim:
+                self.note.write(asdict(claim))
+        self.claim, self.renewed_at = claim, time.monotonic()
+        return self.allowed
+
+    def explain(self) -> str:
+        cap = max(claim.seats for claim in [self.claim, *self.others])
+        folders = ", ".join(other.folder for other in self.others)
+        return f"pool.seats = {cap} is shared with {folders}"
+
+    def close(self) -> None:
+        if self.note:
+            self.note.withdraw()

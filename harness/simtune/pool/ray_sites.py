@@ -1,0 +1,113 @@
+"""Where the Ray host puts its actors: on a Ray of its own, or on the user's cluster."""
+
+import contextlib
+import os
+import re
+from pathlib import Path
+from typing import Any, Protocol
+
+import psutil
+import ray
+
+from simtune.pool.channel import Opening
+from simtune.pool.ray_actor import Actor, NodeActor
+from simtune.pool.shipping import Cargo
+from simtune.simulators.base import LicenceRefused
+
+OBJECT_STORE_BYTES = 100 * 2**20  # tasks and replies are small; the default is 30% of memory
+KEPT_WORKER_LOGS = 60  # Ray's own files about workers that have ended
+
+
+class Site(Protocol):
+    is_local: bool  # its actors write receipts and logs themselves, and never wait for a node
+
+    def new_actor(self) -> Any:
+        """Raises `LicenceRefused` if other jobs hold every seat."""
+
+    def is_alive(self) -> bool:
+        """A quick look."""
+
+    def examine(self) -> bool:
+        """A closer look, now and then. It hangs if Ray's control server does."""
+
+
+class PrivateRay:
+    is_local = True
+
+    def __init__(self, workers: int, folder: Path) -> None:
+        ray.init(
+            address="local",  # without it, Ray attaches to any cluster that happens to be running
+            include_dashboard=False,
+            log_to_driver=False,
+            num_cpus=min(workers, os.cpu_count() or 1),
+            num_gpus=0,
+            object_store_memory=OBJECT_STORE_BYTES,
+            _temp_dir=str(folder),
+        )
+        self.logs = folder / "session_latest" / "logs"
+        # An actor that asked for a CPU would wait for ever once the cores are taken.
+        self.actor_class = ray.remote(num_cpus=0)(Actor)
+        self.vital = [
+            child
+            for child in psutil.Process().children()
+            if child.name() in ("gcs_server", "raylet")
+        ]
+
+    def new_actor(self) -> Any:
+        return self.actor_class.remote()
+
+    def is_alive(self) -> bool:
+        return all(process.is_running() and process.status() != "zombie" for process in self.vital)
+
+    def examine(self) -> bool:
+        prune_worker_logs(self.logs)
+        return any(node["Alive"] for node in ray.nodes())  # type: ignore[no-untyped-call]
+
+
+class Cluster:
+    is_local = False
+
+    def __init__(self, address: str, cargo: Cargo, licence: str | None, seats: int) -> None:
+        ray.init(address=address, namespace="simtune", log_to_driver=False)
+        self.actor_class: Any = ray.remote(NodeActor)
+        self.arguments = cargo, [ray.put(cargo.archive.read_bytes())]
+        # Ray gives a name to one living actor at a time, which caps all of the cluster's jobs.
+        self.names = [f"{licence}/{seat}" for seat in reversed(range(seats))] if licence else []
+
+    def new_actor(self) -> Any:
+        # Asked anew each time, as the nodes that declare seats may come and go.
+        has_seats = "seat" in ray.cluster_resources()
+        needs = {"num_cpus": 0, "resources": {"seat": 1}} if has_seats else {"num_cpus": 1}
+        if not self.names:
+            return self.actor_class.options(**needs).remote(*self.arguments)
+        taken = set(ray.util.list_named_actors())
+        for name in (name for name in self.names if name not in taken):
+            with contextlib.suppress(ValueError):  # another job was quicker
+                return self.actor_class.options(name=name, **needs).remote(*self.arguments)
+        raise LicenceRefused(f"the cluster's jobs are using all {len(self.names)} of pool.seats")
+
+    def is_alive(self) -> bool:
+        return True  # without its control server, Ray ends this process by itself
+
+    def examine(self) -> bool:
+        return True
+
+
+def open_site(opening: Opening, folder: Path) -> Site:
+    if opening.address:
+        assert opening.cargo
+        return Cluster(opening.address, opening.cargo, opening.licence, opening.seats)
+    return PrivateRay(opening.workers, folder)
+
+
+def prune_worker_logs(folder: Path) -> None:
+    """Ray rotates its logs, but keeps those of every worker that there has ever been."""
+    with contextlib.suppress(OSError):
+        ended = [
+            file
+            for file in folder.rglob("*")
+            if (pid := re.search(r"worker.*[-_](\d+)\.", file.name, re.IGNORECASE))
+            and not psutil.pid_exists(int(pid[1]))
+        ]
+        for file in sorted(ended, key=lambda file: -file.stat().st_mtime)[KEPT_WORKER_LOGS:]:
+            file.unlink()

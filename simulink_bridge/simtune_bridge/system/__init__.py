@@ -1,0 +1,37 @@
+"""Every call that only some operating systems have. `posix` and `windows` offer the same names.
+
+Only Linux is tested.
+"""
+
+import sys
+
+if sys.platform == "win32":
+    from simtune_bridge.system.windows import (
+        NamedPipe,
+        Tree,
+        alarm,
+        machine_temp,
+        private_folder,
+        usable_cores,
+        user_id,
+    )
+else:
+    from simtune_bridge.system.posix import (
+        NamedPipe,
+        Tree,
+        alarm,
+        machine_temp,
+        private_folder,
+        usable_cores,
+        user_id,
+    )
+
+__all__ = [
+    "NamedPipe",
+    "Tree",
+    "alarm",
+    "machine_temp",
+    "private_folder",
+    "usable_cores",
+    "user_id",
+]

@@ -1,0 +1,143 @@
+"""Linux and macOS."""
+
+import contextlib
+import errno
+import marshal
+import os
+import selectors
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from simtune_bridge.system.order import Order
+
+WATCH = Path(__file__).with_name("watch.py")
+
+
+class Tree:
+    """A program and all that it starts.
+
+    Ray leaves a worker's grandchildren behind, and kills its direct children before they can tidy
+    up. So a guardian (`watch.py`), detached into a session of its own, starts the program and then
+    waits on a socket that only the owner holds. However the owner ends, the tree dies.
+    """
+
+    def __init__(self, order: Order) -> None:
+        self.is_abandoned = False  # its guardian was killed, and so could not end it
+        self._socket, theirs = socket.socketpair()
+        try:
+            with theirs:
+                launcher = subprocess.Popen(
+                    [sys.executable, "-I", "-S", WATCH, str(theirs.fileno())],
+                    cwd=order.cwd,
+                    env=order.env,
+                    stdin=order.stdin,
+                    stdout=order.stdout,
+                    stderr=order.stderr,
+                    pass_fds=[theirs.fileno()],
+                    start_new_session=True,
+                )
+            told = {key: getattr(order, key) for key in ("argv", "env", "lock", "remove", "spare")}
+            self._socket.sendall(marshal.dumps({**told, "owner": os.getpid()}))
+            launcher.wait()
+            self.pid = self._started(order.argv[0])
+        except BaseException:
+            self._socket.close()
+            raise
+
+    def wait(self, timeout: float | None) -> int | None:
+        self._socket.settimeout(timeout)
+        try:
+            code = self._receive()
+        except (TimeoutError, BlockingIOError):
+            return None
+        self._socket.close()
+        self.is_abandoned = code is None
+        return -signal.SIGKILL if code is None else code
+
+    def kill(self) -> None:
+        with contextlib.suppress(OSError):
+            self._socket.shutdown(socket.SHUT_WR)
+
+    def _started(self, program: str) -> int:
+        answer = self._receive()
+        if answer is None:
+            raise OSError(f"the guardian of {program} ended before it could start it")
+        if answer < 0:
+            raise OSError(-answer, os.strerror(-answer), program)
+        return answer
+
+    def _receive(self) -> int | None:
+        try:
+            data = self._socket.recv(8)
+        except ConnectionError:
+            return None
+        return int.from_bytes(data, signed=True) if data else None
+
+
+class NamedPipe:
+    """Never blocks for long, whether or not anyone is at the other end.
+
+    That end opens it by name for each message, so `fclose all` there cannot break it.
+    """
+
+    def __init__(self, path: Path) -> None:
+        os.mkfifo(path, 0o600)
+        self.path = path
+        self._file = os.fdopen(os.open(path, os.O_RDWR | os.O_NONBLOCK), "r+b", buffering=0)
+
+    def write(self, data: bytes, timeout: float) -> bytes:
+        """Write what fits, and return the rest."""
+        if not self._ready(selectors.EVENT_WRITE, timeout):
+            return data
+        return data[self._file.write(data) or 0 :]
+
+    def read(self, timeout: float) -> bytes:
+        """Return what has arrived, which may be nothing."""
+        if not self._ready(selectors.EVENT_READ, timeout):
+            return b""
+        return self._file.read(1 << 16) or b""
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _ready(self, event: int, timeout: float) -> bool:
+        with selectors.DefaultSelector() as selector:
+            selector.register(self._file, event)
+            return bool(selector.select(timeout))
+
+
+@contextlib.contextmanager
+def alarm(seconds: float, ring: Callable[[], None]) -> Iterator[None]:
+    """Call `ring` after `seconds`, in the middle of the main thread's Python code."""
+    their_handler = signal.signal(signal.SIGALRM, lambda *_: ring())
+    their_timer = signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, *their_timer)
+        signal.signal(signal.SIGALRM, their_handler)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def machine_temp() -> Path:
+    """A temporary folder with a short path, the same whatever `TMPDIR` a shell has."""
+    return Path("/tmp")
+
+
+def user_id() -> str:
+    return str(os.getuid())
+
+
+def private_folder(path: Path) -> Path:
+    """Make it if need be. Refuse one that another user has put in its place."""
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if {path.lstat().st_uid, path.stat().st_uid} != {os.getuid()}:
+        raise PermissionError(errno.EACCES, "It belongs to another user", str(path))
+    return path
