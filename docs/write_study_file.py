@@ -59,7 +59,7 @@ In Python, `simtune.Study` takes the sections as dicts, and `simtune.read_study`
 
 def page() -> str:
     top = {name: field for name, field in Study.model_fields.items() if field.description}
-    shared = {"depends_on": SimulatorSettings.model_fields["depends_on"]}
+    shared = {key: field for key, field in SimulatorSettings.model_fields.items() if key != "kind"}
     parts = [INTRODUCTION, "## Top level", table(Study, top)]
     for name, field in Study.model_fields.items():
         if name != "simulator":

@@ -13,7 +13,7 @@ def headings(folder="out"):
 
 
 def test_a_run_ends_with_an_offline_report_that_opens_with_the_answer():
-    small = {"pool__backend": "inline", "optimizer__iterations": 8, "simulator__stops": 1}
+    small = {"pool__backend": "inline", "optimizer__iterations": 10, "simulator__stops": 1}
     result = run(EXAMPLES / "braking.toml", report=True, **small)
     html = Path("out/report.html").read_text("utf-8")
     answer = f"distance from {result.baseline.objective:.5g} to {result.best.objective:.5g}"

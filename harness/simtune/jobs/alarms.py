@@ -15,12 +15,13 @@ EQUAL_FROM_THE_START = 3
 EQUAL_LATER = 12
 
 
-def has_failed(study: Study, evaluations: EvaluationLog, iteration: int) -> bool:
-    """Whether a whole iteration brought no result."""
-    results = evaluations.of_iteration(iteration)
-    if evaluations.unfinished(iteration) or study.optimizer.keep_going:
+def has_failed(study: Study, evaluations: EvaluationLog, first: int, last: int) -> bool:
+    """Whether the batch of these iterations brought no result at all."""
+    if study.optimizer.keep_going or evaluations.unsettled(first, last):
         return False
-    if len(results) == 1:
+    results = evaluations.between(first, last)
+    is_little = 0 < len(results) < min(max(study.pool.seats, 2), FAILURES_ON_ONE_SEAT)
+    if is_little and results[0].role == "search":
         results = evaluations.last(FAILURES_ON_ONE_SEAT)
     return len(results) > 1 and all(result.status != "ok" for result in results)
 
@@ -71,5 +72,5 @@ def flat_error(study: Study, count: int, value: float | None) -> JobError:
 
 
 def _agree(results: Sequence[Evaluation]) -> bool:
-    objectives = {result.objective for result in results}
-    return len(objectives) == 1 and None not in objectives
+    scores = {(result.objective, result.violation) for result in results}
+    return len(scores) == 1 and results[0].status == "ok"

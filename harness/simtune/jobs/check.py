@@ -3,7 +3,7 @@
 import itertools
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,21 +15,28 @@ from simtune.jobs.monitor import Monitor, open_monitor
 from simtune.jobs.wording import counted, duration
 from simtune.pool.footprint import Footprint
 from simtune.pool.opening import count_workers, open_simulator_pool, receipts_of
-from simtune.pool.pool import Attempt, Pool, seat_log
+from simtune.pool.pool import Pool, seat_log
+from simtune.problems.scoring import combine, readings
+from simtune.problems.space import Space
+from simtune.problems.warm_start import read_warm_start
+from simtune.simulators.worker import request_for
+from simtune.store.evaluations import Result
+from simtune.store.simulations import Simulation, result_of
 from simtune.study.identity import hash_files
-from simtune.study.parameters import Parameter
 from simtune.study.reading import Overrides, default_folder, read_study
+from simtune.study.scenarios import Case
 from simtune.study.study import Study
 
 NOISE_MARGIN = 2  # a change within this many baseline-to-baseline differences proves nothing
-BYTES_PER_NUMBER = 60  # in the store and the exported table together
+MOST_HALVINGS = 6  # of a move that breaks a linear constraint
+BYTES_PER_NUMBER = 80  # in the store and the exported table together
 
 
 @dataclass(frozen=True)
 class Findings:
     baseline: float
     is_deterministic: bool
-    dead_parameters: list[str]  # those that left the objective as it was
+    dead_parameters: list[str]  # those that left the objective and every limited output as it was
     run_seconds: float  # estimated
 
 
@@ -51,11 +58,14 @@ def check(
     for receipt in receipts_of(folder).glob("*"):
         receipt.unlink()  # a check is of the model as it is now
     workers = count_workers(study.pool, simulator.memory_per_worker)
-    moves = len(study.parameters)
+    for line in _problem(study):
+        say(line)
+    points, each = len(study.free) + 2, len(_first_cases(study))
+    rounds = each + math.ceil((points - 1) * each / workers)
     say(
-        f"This check takes {counted(moves + 2, 'simulation')} in "
-        f"{1 + math.ceil((moves + 1) / workers)} rounds on {counted(workers, 'worker')}, "
-        "and two more for each parameter that seems to change nothing."
+        f"This check takes {counted(points * each, 'simulation')} in {rounds} rounds on "
+        f"{counted(workers, 'worker')}, and {'two' if each == 1 else 2 * each} more for each "
+        "parameter that seems to change nothing."
     )
     with (
         open_simulator_pool(study, folder, workers=1) as pool,
@@ -64,66 +74,111 @@ def check(
         return _Check(study, pool, monitor, say).carry_out(workers)
 
 
+def _problem(study: Study) -> Iterator[str]:
+    """How the budget will be spent, where that is not simply one candidate a seat."""
+    schedule, cases, seats = study.schedule(), len(study.cases()), study.pool.seats
+    if cases > 1:
+        yield (
+            f"A candidate takes {cases} simulations, so {schedule.candidates} of them fill "
+            f"{schedule.candidates * cases} of the {schedule.rounds * seats} seats of "
+            f"{counted(schedule.rounds, 'iteration')}. The run tries up to "
+            f"{counted(schedule.candidates * schedule.batches, 'candidate')}."
+        )
+    if schedule.validation:
+        yield f"The last {schedule.validation} iterations validate the result on fresh seeds."
+    elif study.is_random and study.validation.iterations is None:
+        yield "The run has too few iterations to validate its result on fresh seeds."
+    if study.warm_start:
+        warm = read_warm_start(study, study.warm_start)
+        yield f"The search starts from the best of {counted(warm.results, 'old result')}."
+
+
+def _first_cases(study: Study) -> list[Case]:
+    """Each scenario on its first seed: a parameter may matter in only one."""
+    return list({case.scenario: case for case in reversed(study.cases())}.values())[::-1]
+
+
 class _Check:
     def __init__(self, study: Study, pool: Pool, monitor: Monitor, say: Callable[[str], object]):
         self.study, self.pool, self.monitor, self.say = study, pool, monitor, say
+        self.space, self.cases = Space(study), _first_cases(study)
         self.keys = itertools.count()
         self.footprint = Footprint(seat_log(pool.logs, 0))
         self.seconds: list[float] = []
 
     def carry_out(self, workers: int) -> Findings:
         baseline = self._start_one_worker()
-        self.pool.grow(min(workers, len(self.study.parameters) + 1))
-        moves = [(name, _nudged(p)) for name, p in self.study.parameters.items()]
+        self.pool.grow(min(workers, (len(self.study.free) + 1) * len(self.cases)))
+        moves = [(name, self._nudged(name)) for name in self.study.free]
         *moved, again = self._simulate([*({name: value} for name, value in moves), {}])
         noise = self._compare_baselines(baseline, again)
         dead = self._find_dead(baseline, noise, dict(zip(moves, moved, strict=True)))
-        return Findings(_objective(baseline), noise == 0, dead, self._estimate(baseline, workers))
+        seconds = self._estimate(baseline, workers)
+        return Findings(self._readings(baseline)[0], not any(noise), dead, seconds)
 
-    def _start_one_worker(self) -> Attempt:
+    def _start_one_worker(self) -> Result:
         began = time.monotonic()
         (baseline,) = self._simulate([{}])
         self._require_success(baseline, "The baseline")
         self.say(
             f"The first worker started in {duration(time.monotonic() - began - baseline.seconds)}."
         )
-        self.say(f"The baseline gives {_objective(baseline):.6g} in {duration(baseline.seconds)}.")
+        self.say(f"The baseline gives {baseline.objective:.6g} in {duration(baseline.seconds)}.")
+        for reading in readings(self.study, baseline.outputs, baseline.outputs):
+            verdict = "breaks" if reading.excess > 0 else "keeps to"
+            self.say(f"  It {verdict} {reading.constraint}: {reading}.")
         return baseline
 
-    def _compare_baselines(self, baseline: Attempt, again: Attempt) -> float:
+    def _readings(self, result: Result) -> list[float]:
+        """All that steers the search: the objective, and each limited output."""
+        limited = (reading.value for reading in readings(self.study, result.outputs, {}))
+        return [result.objective or 0.0, *limited]
+
+    def _changes(self, baseline: Result, other: Result) -> list[float]:
+        pairs = zip(self._readings(baseline), self._readings(other), strict=True)
+        return [abs(after - before) for before, after in pairs]
+
+    def _compare_baselines(self, baseline: Result, again: Result) -> list[float]:
         self._require_success(again, "The baseline, run a second time,")
-        noise = abs(_objective(again) - _objective(baseline))
-        self.say(
-            f"It is not deterministic: a second run differs by {noise:.3g}."
-            if noise
-            else "It is deterministic: a second run gives the same."
-        )
+        noise = self._changes(baseline, again)
+        if not any(noise):
+            seeded = " on the same seed" if self.study.is_random else ""
+            self.say(f"It is deterministic: a second run{seeded} gives the same.")
+        else:
+            self.say(f"It is not deterministic: a second run differs by {max(noise):.3g}.")
+            if self.study.is_repeatable:
+                self.say("  Set simulator.noisy = true, so that the run validates its result.")
         return noise
 
     def _find_dead(
-        self, baseline: Attempt, noise: float, tried: dict[tuple[str, float], Attempt]
+        self, baseline: Result, noise: list[float], tried: dict[tuple[str, float], Result]
     ) -> list[str]:
-        def matters(attempt: Attempt) -> bool:
-            change = abs(_objective(attempt) - _objective(baseline)) if attempt.value else math.inf
-            return change > NOISE_MARGIN * noise
+        def matters(result: Result) -> bool:
+            return result.status != "ok" or any(
+                change > NOISE_MARGIN * usual
+                for change, usual in zip(self._changes(baseline, result), noise, strict=True)
+            )
 
         # A small move may stay on a plateau, so a suspect is tried at both its bounds as well.
         suspects = {n: self.study.parameters[n] for (n, _), a in tried.items() if not matters(a)}
-        moves = [(name, bound) for name, p in suspects.items() for bound in (p.lower, p.upper)]
+        moves = [(n, self._toward(n, x)) for n, p in suspects.items() for x in (p.lower, p.upper)]
         tried |= zip(moves, self._simulate([{name: value} for name, value in moves]), strict=True)
-        for (name, value), attempt in tried.items():
-            if attempt.status != "ok":
-                self.say(f"{name} = {value:g} ends in {attempt.status}: {attempt.message}")
-        alive = {name for (name, _), attempt in tried.items() if matters(attempt)}
+        for (name, value), result in tried.items():
+            if result.status != "ok":
+                self.say(f"{name} = {value:g} ends in {result.status}: {result.message}")
+        alive = {name for (name, _), result in tried.items() if matters(result)}
         dead = [name for name in suspects if name not in alive]
-        self._explain_dead(dead, noise)
+        self._explain_dead(dead, any(noise))
         return dead
 
-    def _explain_dead(self, dead: list[str], noise: float) -> None:
+    def _explain_dead(self, dead: list[str], is_noisy: bool) -> None:
         if not dead:
-            self.say("Every parameter changes the objective.")
+            limited = " or a limited output" if self.study.output_constraints else ""
+            self.say(f"Every parameter changes the objective{limited}.")
             return
-        self.say(f"These change nothing{' beyond the noise' if noise else ''}: {', '.join(dead)}")
+        self.say(
+            f"These change nothing{' beyond the noise' if is_noisy else ''}: {', '.join(dead)}"
+        )
         for cause in [
             "the model never reads it, or reads it under another name",
             "it acts only on other outputs, or in situations that this simulation does not reach",
@@ -131,9 +186,11 @@ class _Check:
         ]:
             self.say(f"  Possible cause: {cause}")
 
-    def _estimate(self, baseline: Attempt, workers: int) -> float:
-        iterations, seats = self.study.optimizer.iterations, self.study.pool.seats
-        simulations = 1 + iterations * seats
+    def _estimate(self, baseline: Result, workers: int) -> float:
+        study, schedule = self.study, self.study.schedule()
+        iterations, seats = study.optimizer.iterations, study.pool.seats
+        candidates = schedule.batches * schedule.candidates + 1 + bool(study.warm_start)
+        simulations = candidates * len(study.cases()) + schedule.validation * seats
         # An iteration lasts as long as its share of the work, and never less than its slowest.
         mean = sum(self.seconds) / len(self.seconds)
         seconds = mean + iterations * max(mean * math.ceil(seats / workers), max(self.seconds))
@@ -141,46 +198,58 @@ class _Check:
             f"The run: {counted(simulations, 'simulation')} on {counted(workers, 'worker')}, "
             f"about {duration(seconds)}."
         )
+        if (allowed := study.stop.seconds_left(0.0)) < seconds:
+            self.say(
+                f"  stop.deadline leaves it {duration(max(allowed, 0))}, so it will stop early."
+            )
         if self.footprint.memory:
             self.say(
                 f"Memory: about {decimal(self.footprint.memory)} a worker, "
                 f"{decimal(self.footprint.memory * workers)} in all, of this machine's "
                 f"{decimal(psutil.virtual_memory().total)}."
             )
-        numbers = len(self.study.parameters) + len(baseline.value["outputs"])
+        numbers = len(study.parameters) + len(baseline.outputs)
         self.say(
             f"Disk: about {decimal(simulations * numbers * BYTES_PER_NUMBER)} of results, and "
             f"{decimal(self.footprint.disk * workers)} of working files."
         )
         return seconds
 
-    def _simulate(self, changes: list[dict[str, float]]) -> list[Attempt]:
-        keys = [next(self.keys) for _ in changes]
-        for key, change in zip(keys, changes, strict=True):
-            self.pool.submit(key, self.study.baseline | change)
-        done: dict[int, Attempt] = {}
+    def _nudged(self, name: str) -> float:
+        """A quarter of the range, and at least a step, toward the farther bound."""
+        p = self.study.parameters[name]
+        lower, upper, start = map(p.to_axis, (p.lower, p.upper, p.baseline))
+        way = math.copysign(1, lower + upper - 2 * start)
+        value = p.from_axis(start + way * (upper - lower) / 4)
+        if value == p.baseline:
+            value += way * (p.spacing or 0)
+        return self._toward(name, value)
+
+    def _toward(self, name: str, goal: float) -> float:
+        """As far as the linear constraints let it go alone. If not at all, others will move too."""
+        p, baseline = self.study.parameters[name], self.study.baseline
+        shares = (2.0**-halvings for halvings in range(MOST_HALVINGS))
+        values = (p.nearest(p.baseline * (1 - share) + goal * share) for share in shares)
+        allowed = (x for x in values if x != p.baseline and self.space.allows(baseline | {name: x}))
+        return next(allowed, p.nearest(goal))
+
+    def _simulate(self, changes: list[dict[str, float]]) -> list[Result]:
+        plans = [{next(self.keys): case for case in self.cases} for _ in changes]
+        for plan, change in zip(plans, changes, strict=True):
+            for key, case in plan.items():
+                self.pool.submit(key, request_for(self.space.allowed(change), case))
+        done: dict[int, Result] = {}
         for attempts in self.monitor.drain(self.pool):
             self.footprint.sample(now=not self.seconds and bool(attempts))
-            done |= {attempt.key: attempt for attempt in attempts if attempt.final}
-        self.seconds += [attempt.seconds for attempt in done.values() if attempt.status == "ok"]
-        return [done[key] for key in keys]
+            done |= {attempt.key: result_of(attempt) for attempt in attempts if attempt.final}
+        self.seconds += [result.seconds for result in done.values() if result.status == "ok"]
+        return [
+            combine(self.study, (Simulation(k, 0, 0, case, done[k]) for k, case in plan.items()))
+            for plan in plans
+        ]
 
-    def _require_success(self, attempt: Attempt, what: str) -> None:
-        if attempt.status != "ok":
+    def _require_success(self, result: Result, what: str) -> None:
+        if result.status != "ok":
             raise JobError(
-                f"{what} failed ({attempt.status}): {attempt.message}\nSee {self.pool.logs}"
+                f"{what} failed ({result.status}): {result.message}\nSee {self.pool.logs}"
             )
-
-
-def _objective(attempt: Attempt) -> float:
-    return float(attempt.value["objective"])
-
-
-def _nudged(parameter: Parameter) -> float:
-    """A quarter of the range away from the default, toward the farther bound."""
-    lower, upper, start = map(
-        parameter.to_axis, (parameter.lower, parameter.upper, parameter.baseline)
-    )
-    return parameter.from_axis(
-        start + math.copysign((upper - lower) / 4, lower + upper - 2 * start)
-    )

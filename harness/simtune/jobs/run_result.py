@@ -1,5 +1,6 @@
 """A run as it stands in its folder, finished or not."""
 
+import contextlib
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -8,9 +9,12 @@ from typing import TYPE_CHECKING
 from simtune.errors import JobError
 from simtune.jobs.job import stored_study
 from simtune.jobs.wording import counted
-from simtune.store.contents import evaluation_table
+from simtune.problems.recommendation import Gain, Recommendation, recommend
+from simtune.store.contents import evaluation_table, simulation_table
 from simtune.store.database import Database
 from simtune.store.evaluations import Evaluation, EvaluationLog
+from simtune.store.searches import SearchState, StopReason
+from simtune.store.simulations import SimulationLog
 from simtune.study.study import Study
 
 if TYPE_CHECKING:
@@ -19,6 +23,9 @@ if TYPE_CHECKING:
 EARLY_STOPS = {
     "converged": "The search converged, so the rest of the budget was not spent.",
     "flat": "The search stopped early: a whole iteration returned one value.",
+    "target": "The search stopped early: it reached stop.target.",
+    "deadline": "The search stopped early, to keep stop.deadline.",
+    "patience": "The search stopped early: it made no progress within stop.patience iterations.",
 }
 
 
@@ -42,51 +49,87 @@ class SimulatedResult:
         header, rows = evaluation_table(self.study, self.records)
         return DataFrame(rows, columns=header).astype({"objective": float})
 
-    def _best_of(self, records: list[Evaluation]) -> Evaluation:
-        sign = self.study.objective.sign
-        return min(self._successes(records), key=lambda record: sign * (record.objective or 0.0))
+    @cached_property
+    def simulations(self) -> "DataFrame":
+        """A row for each scenario and seed of each evaluation, as the folder holds them now."""
+        from pandas import DataFrame
 
-    def _successes(self, records: list[Evaluation]) -> list[Evaluation]:
-        successes = [record for record in records if record.status == "ok"]
-        if not successes:
-            raise JobError(f"No simulation in {self.folder} has succeeded yet.")
-        return successes
+        with contextlib.closing(Database(self.folder)) as database:
+            header, rows = simulation_table(list(SimulationLog(database)))
+        return DataFrame(rows, columns=header).astype({"objective": float})
 
 
 @dataclass(frozen=True)
 class RunResult(SimulatedResult):
-    stop_reason: str | None  # "budget", "converged" or "flat"; None while unfinished
+    stop_reason: StopReason | None  # None while unfinished
     repairs: int  # of a degenerate covariance
     restarts: int
+    simulation_count: int
+    recommendation: Recommendation = field(repr=False)
 
-    @cached_property
+    @property
     def best(self) -> Evaluation:
-        """The best evaluation: `.parameters`, `.objective` and `.outputs`. Never a failed one."""
-        return self._best_of(self.records)
+        """The calibration to use: `.parameters`, `.objective` and `.outputs`.
+
+        After a validation its figures come from fresh seeds. Raises unless `is_feasible`.
+        """
+        return self._required(self.recommendation.best)
 
     @property
     def baseline(self) -> Evaluation:
-        return self._successes(self.records)[0]
+        """On the same seeds as `best`."""
+        return self._required(self.recommendation.baseline)
+
+    @property
+    def is_feasible(self) -> bool:
+        """Whether there is a calibration to recommend."""
+        return self.recommendation.best is not None
+
+    @property
+    def gain(self) -> Gain | None:
+        """The best's lead on fresh seeds, if it was measured: `.mean`, `.low` and `.high`."""
+        return self.recommendation.gain
+
+    @property
+    def effort(self) -> str:
+        iterations = counted(self.records[-1].iteration if self.records else 0, "iteration")
+        return f"{counted(self.simulation_count, 'simulation')} in {iterations}"
 
     def summary(self) -> str:
+        best, baseline = self.recommendation.best, self.baseline
+        against = "" if baseline.objective is None else f" (baseline {baseline.objective:.6g})"
         lines = [
-            f"Best {self.study.output or 'objective'}: {self.best.objective:.6g} "
-            f"(baseline {self.baseline.objective:.6g}), from "
-            f"{counted(len(self.records), 'simulation')} in "
-            f"{counted(self.records[-1].iteration, 'iteration')}.",
+            best
+            and f"Best {self.study.output or 'objective'}: {best.objective:.6g}{against}, "
+            f"from {self.effort}.",
+            self.recommendation.note,
             EARLY_STOPS.get(self.stop_reason or ""),
             self.failures and f"{len(self.failures)} failed; `simtune status` shows why.",
             self.repairs and f"The covariance was repaired {counted(self.repairs, 'time')}.",
-            f"Results are in {self.folder}: see report.html and best.json.",
+            f"Results are in {self.folder}: see report.html{' and best.json' if best else ''}.",
         ]
         return "\n".join(str(line) for line in lines if line)
 
+    def _required(self, evaluation: Evaluation | None) -> Evaluation:
+        if evaluation is None:
+            note = self.recommendation.note
+            raise JobError(note or f"No simulation in {self.folder} has succeeded yet.")
+        return evaluation
+
 
 def read_run(database: Database) -> RunResult:
-    ending = database.execute(
-        "SELECT stop_reason, repairs, restarts FROM iterations ORDER BY iteration DESC LIMIT 1"
+    counters = database.execute(
+        "SELECT repairs, restarts FROM iterations ORDER BY iteration DESC LIMIT 1"
     )
-    stop_reason, repairs, restarts = ending[0] if ending else (None, 0, 0)
-    records = EvaluationLog(database).all()
-    folder, study = database.path.parent, stored_study(database)
-    return RunResult(folder, study, records, stop_reason, repairs, restarts)
+    repairs, restarts = counters[0] if counters else (0, 0)
+    study = stored_study(database)
+    return RunResult(
+        database.path.parent,
+        study,
+        EvaluationLog(database).all(),
+        SearchState.load(database).ending,
+        repairs,
+        restarts,
+        SimulationLog(database).count(),
+        recommend(database, study),
+    )

@@ -1,117 +1,237 @@
 """One CMA-ES run kept in step with the store, and the loop that feeds runs to a pool."""
 
-import math
+import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from simtune.jobs import alarms
 from simtune.jobs.job import Job
 from simtune.jobs.monitor import Monitor
-from simtune.jobs.simulating import submit
+from simtune.jobs.simulating import Ledger, submit
 from simtune.pool.pool import Pool
-from simtune.store.evaluations import Evaluation, EvaluationLog, Point
+from simtune.problems.scoring import loss
+from simtune.problems.space import Space
+from simtune.problems.stopping import rule_to_stop
+from simtune.problems.validation import Span, Validator
+from simtune.simulators.worker import Request
+from simtune.store.searches import Phase, SearchState, StopReason
+from simtune.study.scenarios import Order
+from simtune.study.schedule import least_validation
 from simtune_optimizer.cmaes import CMAES
 from simtune_optimizer.config import CMAConfig
 
 
 class Search:
-    """State is stored together with the points it asked for, so a resume never asks anew."""
+    """Batches of candidates, then validation's two, each asked for once the last has ended.
 
-    def __init__(self, job: Job, config: CMAConfig, iterations: int, seed: int, run: int = 0):
-        self.job, self.config, self.iterations, self.seed = job, config, iterations, seed
-        self.evaluations = EvaluationLog(job.database, run)
-        self.run = run
-        self.stop_reason: str | None = None
+    State is stored together with the points it asked for, so a resume never asks anew.
+    """
+
+    def __init__(
+        self,
+        job: Job,
+        config: CMAConfig,
+        iterations: int,
+        seed: int,
+        run: int = 0,
+        start: dict[str, float] | None = None,
+    ) -> None:
+        self.job, self.study, self.run = job, job.study, run
+        self.config, self.iterations, self.seed = config, iterations, seed
+        self.schedule, self.space = job.study.schedule(iterations), Space(job.study)
+        self.ledger = Ledger(job, run)
+        self.evaluations = self.ledger.evaluations
+        self.state = SearchState.load(job.database, run)
+        self._start = self.space.position(start or job.study.baseline)
+        self._shape = self._batches(), self.state.resolution or self.space.resolution(self._start)
         self.es = self._new_optimizer()
-        if state := job.database.get_arrays(run):
-            self.es.restore(state)
-        self.iteration = self.evaluations.latest_iteration() or 0  # the one last asked for
+        if arrays := job.database.get_arrays(run):
+            self.es.restore(arrays)
+        self._counted_until = time.monotonic()
+        self._asked_at: float | None = None  # None for a batch from before a resume
         if self._has_failed():  # that stopped the job, so a resume tries it again
-            self.evaluations.reopen(self.evaluations.of_iteration(self.iteration))
+            self.evaluations.reopen(self.evaluations.between(self.state.first, self.state.last))
 
     @property
     def progress(self) -> int:
         """Iterations done, counting all of the budget once the run has ended."""
-        return self.iterations if self.stop_reason else self.es.iteration
+        return self.iterations if self.state.ending else self.state.iterations_done
 
     def compile(self) -> None:
         """Take a throw-away step, so that the engine compiles while the workers start."""
         rehearsal = self._new_optimizer()
         rehearsal.tell([0.0] * len(rehearsal.ask()))
 
-    def next_points(self) -> list[Point]:
-        """What is left of this iteration, or else the next one. Empty once the run has ended."""
-        if self.iteration and (unfinished := self.evaluations.unfinished(self.iteration)):
-            return unfinished
-        results = self.evaluations.of_iteration(self.iteration) if self.iteration else []
-        if self._has_failed():
-            raise alarms.failure_error(results, self.job.folder)
-        is_flat = alarms.is_flat(self.job.study, self.evaluations, results)
-        with self.job.database.transaction():
-            self._tell(results)
-            # A restart module is the optimiser's own answer to a plateau.
-            gives_up = is_flat and self.config.restart == "none"
-            self.stop_reason = self.es.stop_reason or ("flat" if gives_up else None)
+    def next_simulations(self) -> dict[int, Request]:
+        """What is left of this batch, or else the next one. Empty once the run has ended."""
+        state = self.state
+        while not (requests := self.ledger.unfinished(state.first, state.last)):
+            if state.ending and state.stopped_under == self._rules():
+                break
+            if self._has_failed():
+                failures = self.evaluations.between(state.first, state.last)
+                raise alarms.failure_error(failures, self.job.folder)
+            with self.job.database.transaction():
+                self._count_time()
+                self._move_on()
+                state.save(self.job.database, self.run)
+                self.job.database.put_arrays(self.es.state(), self.run)
+        return requests
+
+    def _move_on(self) -> None:
+        state = self.state
+        ended, state.phase = state.phase, None
+        if ended == "selection":
+            validator = self._validator()
+            self._validate("confirmation", validator.confirming, validator.confirmation())
+            return
+        if ended == "search":
+            self._tell()
+        elif ended == "confirmation":
+            self._validator().conclusion().save(self.job.database, self.run)
+        if state.stop_reason is None or state.stopped_under != self._rules():
+            self._refit()
             self._record()
-            if self.stop_reason is None:
-                self._ask()
-            self.job.database.put_arrays(self.es.state(), self.run)
-        return [] if self.stop_reason else self.evaluations.unfinished(self.iteration)
-
-    def _has_failed(self) -> bool:
-        is_untold = self.es.iteration < self.iteration
-        return is_untold and alarms.has_failed(self.job.study, self.evaluations, self.iteration)
-
-    def _tell(self, results: Sequence[Evaluation]) -> None:
-        if self.es.iteration < self.iteration:  # an extended run has told its last one already
-            sign = self.job.study.objective.sign
-            self.es.tell([math.nan if e.objective is None else sign * e.objective for e in results])
+            state.stop_reason, state.stopped_under = self._reason_to_stop(), self._rules()
+        if state.stop_reason is None:
+            self._ask()
+        else:
+            self._begin_validation()
 
     def _ask(self) -> None:
-        parameters = self.job.study.parameters.items()
-        points = [
-            {name: p.from_axis(x) for (name, p), x in zip(parameters, position, strict=True)}
-            for position in self.es.ask().tolist()
-        ]
-        self.iteration += 1
-        self.evaluations.add_points(self.iteration, "search", points)
+        cases, last = self.study.cases(), self.state.last
+        orders = [(self.space.values(position), cases) for position in self.es.ask().tolist()]
+        self._begin("search", (last + 1, last + self.schedule.rounds))
+        self.state.asked = self.ledger.order(last + 1, "search", orders)
 
-    def _record(self) -> None:
-        es = self.es
-        self.job.database.execute(
-            "REPLACE INTO iterations VALUES (?, ?, ?, ?, ?, ?)",
-            [self.run, self.iteration, es.sigma, es.repairs, es.restarts, self.stop_reason],
+    def _tell(self) -> None:
+        new = self.evaluations.between(self.state.first, self.state.last)
+        self.state.is_flat = alarms.is_flat(self.study, self.evaluations, new)
+        known = {each.id: each for each in new}
+        results = [known.get(id) or self.evaluations.get(id) for id in self.state.asked]
+        values = [loss(self.study, each) for each in results]
+        worst = max((each.objective or 0.0 for each in results), key=abs)
+        penalties = [each.violation and abs(worst) + 1 + each.violation for each in results]
+        self.es.tell([penalty or value for penalty, value in zip(penalties, values, strict=True)])
+
+    def _reason_to_stop(self) -> StopReason | None:
+        # A restart module is the optimiser's own answer to a plateau.
+        goes_on = self.config.restart != "none" or self.study.optimizer.keep_going
+        ahead = self.schedule.rounds + self.schedule.validation
+        rule = rule_to_stop(self.study, self.evaluations, self.state, ahead)
+        if rule == "target":
+            return rule
+        if self.state.last + ahead > self.iterations:
+            return "budget"
+        return self.es.stop_reason or ("flat" if self.state.is_flat and not goes_on else rule)
+
+    def _begin_validation(self) -> None:
+        """If the search has gone on since the last one, and there are iterations and time left."""
+        state, study = self.state, self.study
+        length = min(self.schedule.validation, self.iterations - state.last)
+        has_room = length >= least_validation(study.pool.seats, len(study.scenarios) or 1)
+        has_time = study.stop.seconds_left(state.seconds) > 0
+        if state.last > state.validation_last and has_room and has_time:
+            span = state.last + 1, state.last + length
+            validator = Validator(study, self.evaluations, self.seed, span)
+            if orders := validator.selection(self.space.values(self.es.mean.tolist())):
+                state.validation_first, state.validation_last = span
+                state.validation_iterations += length
+                self._validate("selection", validator.selecting, orders)
+
+    def _validate(self, phase: Phase, span: Span, orders: Sequence[Order]) -> None:
+        self._begin(phase, span)
+        self.state.asked = self.ledger.order(span[0], "validation", orders)
+
+    def _validator(self) -> Validator:
+        span = self.state.validation_first, self.state.validation_last
+        return Validator(self.study, self.evaluations, self.seed, span)
+
+    def _begin(self, phase: Phase, span: Span) -> None:
+        self.state.phase, (self.state.first, self.state.last) = phase, span
+        self._asked_at = time.monotonic()
+
+    def _has_failed(self) -> bool:
+        state = self.state
+        return bool(state.phase) and alarms.has_failed(
+            self.study, self.evaluations, state.first, state.last
         )
 
+    def _rules(self) -> str:
+        return repr(
+            [self.iterations, self.study.optimizer.keep_going, self.study.stop.model_dump_json()]
+        )
+
+    def _count_time(self) -> None:
+        state, now = self.state, time.monotonic()
+        state.seconds += now - self._counted_until
+        self._counted_until = now
+        if self._asked_at is not None:
+            # It rises at once and falls slowly, since to overrun a deadline is the worse mistake.
+            pace = (now - self._asked_at) / (state.last + 1 - state.first)
+            state.pace = max(pace, (state.pace + pace) / 2)
+        elif not state.pace and (baseline := self.evaluations.baseline()):
+            state.pace = baseline.seconds / len(self.study.cases())
+
+    def _record(self) -> None:
+        es, leader = self.es, self.evaluations.leader(self.study.objective.sign)
+        self.job.database.execute(
+            "REPLACE INTO iterations VALUES (?, ?, ?, ?, ?, ?, ?)",
+            [
+                *(self.run, self.state.last, es.sigma, es.repairs, es.restarts),
+                *((leader.violation, leader.objective) if leader else (None, None)),
+            ],
+        )
+
+    def _batches(self) -> int:
+        """The optimiser's budget. A validation before the run was extended counts as spent."""
+        state, schedule = self.state, self.schedule
+        searched = max(state.last, state.validation_last) - state.validation_iterations
+        left = self.iterations - schedule.validation - state.validation_iterations
+        one_generation = -(-self.config.population_for(schedule.candidates) // schedule.candidates)
+        return max(max(left, searched) // schedule.rounds, one_generation)
+
+    def _refit(self) -> None:
+        """Give the optimiser its budget, and the length of the steps where it is now."""
+        self.state.resolution = self.space.resolution(self.es.mean.tolist())
+        if (shape := (self._batches(), self.state.resolution)) != self._shape:
+            self._shape, arrays = shape, self.es.state()
+            self.es = self._new_optimizer()
+            self.es.restore(arrays)
+
     def _new_optimizer(self) -> CMAES:
-        parameters = self.job.study.parameters.values()
+        batches, _ = self._shape
         return CMAES(
-            [p.to_axis(p.lower) for p in parameters],
-            [p.to_axis(p.upper) for p in parameters],
+            self.space.lower,
+            self.space.upper,
             self.config,
-            iterations=self.iterations,
-            seats=self.job.study.pool.seats,
-            x0=[p.to_axis(p.baseline) for p in parameters],
+            iterations=batches,
+            seats=self.schedule.candidates,
+            x0=self._start,
             seed=self.seed,
         )
 
 
 def drive(searches: Sequence[Search], pool: Pool, monitor: Monitor) -> Iterator[None]:
     """Run searches side by side, each at its own pace. Yields whenever one has moved on."""
-    owners: dict[int, Search] = {}  # by the id of each point under way
+    owners: dict[int, Search] = {}  # by the id of each simulation under way
+    awaited: Counter[Search] = Counter()
 
     def feed(search: Search) -> None:
-        points = search.next_points()
-        owners.update({point.id: search for point in points})
-        submit(points, pool)
+        requests = search.next_simulations()
+        owners.update(dict.fromkeys(requests, search))
+        awaited[search] = len(requests)
+        submit(requests, pool)
         monitor.dispatch(pool)
 
     for search in searches:
         feed(search)
     yield
     for attempts in monitor.drain(pool):
-        searches[0].evaluations.add_attempts(attempts)
-        answered = [owners.pop(attempt.key) for attempt in attempts if attempt.final]
+        searches[0].ledger.record(attempts)
+        answered = [owners.pop(a.key) for a in attempts if a.final and a.key in owners]
+        awaited.subtract(answered)
         for search in dict.fromkeys(answered):
-            if search not in owners.values():
+            if not awaited[search]:
                 feed(search)
                 yield

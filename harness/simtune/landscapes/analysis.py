@@ -48,7 +48,7 @@ def analyse(job: Job, monitor: Monitor) -> Analysis:
 
 def _sample(study: Study, evaluations: Sequence[Evaluation]) -> tuple[Array, Array]:
     """The successful samples, in BBOB's box and with less being better."""
-    parameters = study.parameters.items()
+    parameters = study.free.items()
     samples = [each for each in evaluations if each.role == "sample"]
     lower, upper = np.array([[p.to_axis(p.lower), p.to_axis(p.upper)] for _, p in parameters]).T
     positions = [[p.to_axis(each.parameters[name]) for name, p in parameters] for each in samples]

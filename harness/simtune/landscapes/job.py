@@ -8,12 +8,12 @@ from simtune.jobs.monitor import open_monitor
 from simtune.jobs.simulating import export
 from simtune.landscapes.analysis import analyse
 from simtune.landscapes.result import ANALYSIS, LandscapeResult, export_analysis, read_landscape
-from simtune.landscapes.sampling import simulate_samples
-from simtune.landscapes.table import read_table, store_table
+from simtune.landscapes.sampling import simulate_samples, store_table
+from simtune.landscapes.table import read_table
 from simtune.store.database import Database
 from simtune.store.evaluations import EvaluationLog
 from simtune.study.reading import Overrides, default_folder, read_study
-from simtune.study.study import Study
+from simtune.study.study import PROBLEM, Study
 from simtune_models.bbob.problems import DIMENSIONS
 
 
@@ -29,11 +29,12 @@ def landscape(
     source, study = study, read_study(study, overrides)
     table = study.landscape.table
     files = [table] if table else study.require_simulator().files()
-    if len(study.parameters) not in DIMENSIONS:
+    if len(study.free) not in DIMENSIONS:
         raise StudyError(
             f"A landscape needs from {DIMENSIONS[0]} to {DIMENSIONS[-1]} [parameters], as the BBOB "
-            f"functions do, and the study has {len(study.parameters)}."
+            f"functions do, and the study has {len(study.free)} that are not frozen."
         )
+    _refuse_what_is_for_runs(study)
     rows = read_table(table, study) if table else []
     if not table:
         study.require_simulator().preflight()
@@ -55,6 +56,20 @@ def landscape(
         return read_landscape(job.database)
 
 
+def _refuse_what_is_for_runs(study: Study) -> None:
+    """A design is fixed in advance, so `[validation]` and `warm_start` simply do not concern it."""
+    if study.stop.deadline is not None:
+        raise StudyError(
+            "stop.deadline: a landscape needs its whole sample. Choose its size with "
+            "landscape.samples, and add --set 'stop={}'."
+        )
+    if study.landscape.table and study.output_constraints:
+        raise StudyError(
+            "constraints: only the objective is read from landscape.table, so limits on outputs "
+            "cannot be judged. Add --set 'constraints={}'."
+        )
+
+
 def _has_simulations(database: Database) -> bool:
     """A changed table is simply read again, since nothing in the folder was costly."""
     return not stored_study(database).landscape.table and EvaluationLog(database).has_results()
@@ -62,7 +77,7 @@ def _has_simulations(database: Database) -> bool:
 
 KIND = JobKind(
     name="landscape",
-    sections=("seed", "simulator", "parameters", "objective", "landscape"),
+    sections=("seed", *PROBLEM, "landscape"),
     has_results=_has_simulations,
     carry_out=landscape,
     read=read_landscape,

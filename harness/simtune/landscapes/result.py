@@ -11,6 +11,7 @@ from simtune.jobs.job import Job, stored_study
 from simtune.jobs.run_result import SimulatedResult
 from simtune.jobs.simulating import tolerating_export_errors
 from simtune.jobs.wording import counted
+from simtune.problems.scoring import loss
 from simtune.store.database import Database
 from simtune.store.evaluations import Evaluation, EvaluationLog
 from simtune.store.exports import csv_text, replace_file
@@ -92,8 +93,15 @@ class LandscapeResult(SimulatedResult):
 
     @cached_property
     def best(self) -> Evaluation:
-        """The best point of the design, even if the baseline is better."""
-        return self._best_of(self.samples)
+        """The best feasible point of the design, even if the baseline is better."""
+        if not self.is_feasible:
+            raise JobError(f"No sample in {self.folder} has both succeeded and been feasible.")
+        feasible = (sample for sample in self.samples if sample.feasible)
+        return min(feasible, key=lambda sample: loss(self.study, sample))
+
+    @property
+    def is_feasible(self) -> bool:
+        return any(sample.feasible for sample in self.samples)
 
     @property
     def baseline(self) -> Evaluation | None:
@@ -118,7 +126,9 @@ class LandscapeResult(SimulatedResult):
             ),
             f"From {sampled}, and {len(self.kept_features)} of "
             f"{len(self.analysis['features'])} features.",
-            f"Best sampled {self.study.output or 'objective'}: {self.best.objective:.6g}{against}.",
+            f"Best sampled {self.study.output or 'objective'}: {self.best.objective:.6g}{against}."
+            if self.is_feasible
+            else "No sample keeps to the constraints.",
             f"Results are in {self.folder}: {', '.join(CSV_FILES)} and evaluations.csv.",
         ]
         return "\n".join(lines)

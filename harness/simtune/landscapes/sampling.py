@@ -1,6 +1,6 @@
 """Simulates a Sobol' design. No point waits for another, so every seat stays busy."""
 
-import itertools
+import math
 from collections.abc import Iterator, Sequence
 
 from scipy.stats import qmc
@@ -10,11 +10,12 @@ from simtune.jobs import alarms
 from simtune.jobs.job import Job
 from simtune.jobs.monitor import Monitor
 from simtune.jobs.pace import Pace
-from simtune.jobs.simulating import simulate_baseline, submit
+from simtune.jobs.simulating import Ledger, simulate_baseline, submit
 from simtune.pool.opening import open_simulator_pool
-from simtune.pool.pool import Attempt
-from simtune.store.evaluations import Evaluation, EvaluationLog, Point
+from simtune.problems.space import Space
+from simtune.store.evaluations import Evaluation, EvaluationLog, Result
 from simtune.study.study import Study
+from simtune.tables.results import OldResult
 
 # A design visits every bad corner, so a few failures or equal values in a row prove nothing.
 SHORTEST_ROUND = 20
@@ -23,33 +24,32 @@ FAILED_ROUND = "failed_round"  # in the store: the ids of the failures that stop
 
 def sobol_points(study: Study) -> Iterator[dict[str, float]]:
     """A scrambled Sobol' sequence. A larger `samples` goes on where a smaller one ended."""
-    samples = study.landscape.samples
-    sequence = qmc.Sobol(len(study.parameters), rng=study.seed)
-    for shares in sequence.random_base2((samples - 1).bit_length())[:samples].tolist():
-        yield {
-            name: p.from_axis(p.to_axis(p.lower) * (1 - share) + p.to_axis(p.upper) * share)
-            for (name, p), share in zip(study.parameters.items(), shares, strict=True)
-        }
+    samples, space = study.landscape.samples, Space(study)
+    shares = qmc.Sobol(len(study.free), rng=study.seed).random_base2((samples - 1).bit_length())
+    positions = (1 - shares[:samples]) * space.lower + shares[:samples] * space.upper
+    return map(space.values, positions.tolist())
 
 
 def simulate_samples(job: Job, monitor: Monitor) -> None:
-    evaluations, total = EvaluationLog(job.database), job.study.landscape.samples
+    ledger, points = Ledger(job), _distinct_points(job.study)
+    evaluations, total = ledger.evaluations, len(points)
     _reopen_failed_round(job, evaluations)
-    done = sum(each.role == "sample" for each in evaluations.all())
+    done = sum(each.role == "sample" for each in evaluations)
     job.record_progress("sample", done, total)
     if done == total:
         return
     with open_simulator_pool(job.study, job.folder) as pool:
         baseline = simulate_baseline(job, pool, monitor)
-        submit(_unfinished_points(job, evaluations), pool)
+        _order_new_points(ledger, points)
+        submit(ledger.unfinished(1, evaluations.latest_iteration() or 1), pool)
         pace = Pace(baseline.seconds / len(pool.seats))
         watch = _Watch(job, evaluations, baseline)
         for attempts in monitor.drain(pool):
-            done += sum(attempt.final for attempt in attempts)
             with job.database.transaction():
-                evaluations.add_attempts(attempts)
+                settled = ledger.record(attempts)
+                done += len(settled)
                 job.record_progress("sample", done, total)
-            watch.observe(attempts)
+            watch.observe(settled)
             note = f"{watch.failures} failed"
             monitor.show("sample", done, total, note, pace.seconds_left(done, total))
             # Simulations under way finish first: one of them may yet lift the alarm.
@@ -58,14 +58,37 @@ def simulate_samples(job: Job, monitor: Monitor) -> None:
                 raise watch.error()
 
 
-def _unfinished_points(job: Job, evaluations: EvaluationLog) -> list[Point]:
-    """Store the points that are new. An iteration is only a label here: `seats` points a time."""
-    ((stored,),) = job.database.execute("SELECT count(*) FROM points WHERE role = 'sample'")
+def store_table(job: Job, rows: Sequence[OldResult]) -> None:
+    evaluations, space = EvaluationLog(job.database), Space(job.study)
+    if evaluations.latest_iteration() is not None:
+        return
     with job.database.transaction():
-        for index, point in itertools.islice(enumerate(sobol_points(job.study)), stored, None):
-            evaluations.add_points(1 + index // job.study.pool.seats, "sample", [point])
-    iterations = range(1, 1 + (evaluations.latest_iteration() or 0))
-    return [point for iteration in iterations for point in evaluations.unfinished(iteration)]
+        for row in rows:
+            point = (
+                evaluations.add_point(0, "baseline", row.parameters)
+                if row.labels["role"] == "baseline"
+                else evaluations.add_point(1, "sample", row.parameters)
+            )
+            objective, violation = row.outputs["objective"], float(not space.allows(row.parameters))
+            evaluations.add_result(
+                point,
+                Result("ok", objective, {}, "", 0.0, None, violation)
+                if math.isfinite(objective)
+                else Result("error", None, {}, "the table has no value for it", 0.0, None),
+            )
+
+
+def _distinct_points(study: Study) -> list[dict[str, float]]:
+    """On coarse steps, points of the design may coincide."""
+    return list({tuple(point.values()): point for point in sobol_points(study)}.values())
+
+
+def _order_new_points(ledger: Ledger, points: Sequence[dict[str, float]]) -> None:
+    """An iteration is only a label here: `seats` simulations at a time."""
+    cases = ledger.study.cases()
+    ((stored,),) = ledger.database.execute("SELECT count(*) FROM points WHERE role = 'sample'")
+    orders = [(point, cases) for point in points[stored:]]
+    ledger.order(1, "sample", orders, taken=stored * len(cases))
 
 
 def _reopen_failed_round(job: Job, evaluations: EvaluationLog) -> None:
@@ -86,15 +109,15 @@ class _Watch:
         self.values = [each.objective for each in evaluations.all() if each.status == "ok"]
         self.is_flat = set(self.values) == {baseline.objective}
 
-    def observe(self, attempts: Sequence[Attempt]) -> None:
-        for attempt in attempts:
-            if attempt.status == "ok":
+    def observe(self, settled: Sequence[Evaluation]) -> None:
+        for evaluation in settled:
+            if evaluation.status == "ok":
                 self.failed_in_a_row.clear()
-                self.values.append(attempt.value["objective"])
+                self.values.append(evaluation.objective)
                 self.is_flat &= self.values[-1] == self.values[0]
-            elif attempt.final:
+            else:
                 self.failures += 1
-                self.failed_in_a_row.add(attempt.key)
+                self.failed_in_a_row.add(evaluation.id)
 
     @property
     def is_alarmed(self) -> bool:

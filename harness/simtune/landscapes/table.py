@@ -1,13 +1,8 @@
 """Samples that exist already, from a table: plain columns, or an evaluations.csv."""
 
-import math
-from collections.abc import Sequence
 from pathlib import Path
 
 from simtune.errors import StudyError, list_faults
-from simtune.jobs.job import Job
-from simtune.pool.pool import Attempt
-from simtune.store.evaluations import EvaluationLog
 from simtune.study.landscape_settings import MAX_SAMPLES
 from simtune.study.study import Study
 from simtune.tables.results import OldResult, objective_names, read_results
@@ -25,22 +20,3 @@ def read_table(path: Path, study: Study) -> list[OldResult]:
     if faults:
         raise StudyError(list_faults(faults))
     return rows
-
-
-def store_table(job: Job, rows: Sequence[OldResult]) -> None:
-    evaluations = EvaluationLog(job.database)
-    if evaluations.latest_iteration() is not None:
-        return
-    with job.database.transaction():
-        for key, row in enumerate(rows):  # ids count from 0 in the same way
-            if row.labels["role"] == "baseline":
-                evaluations.add_points(0, "baseline", [row.parameters])
-            else:
-                evaluations.add_points(1, "sample", [row.parameters])
-            measured = {"objective": row.outputs["objective"], "outputs": {}}
-            attempt = (
-                Attempt(key, "ok", measured, "", 0.0, None)
-                if math.isfinite(row.outputs["objective"])
-                else Attempt(key, "error", None, "the table has no value for it", 0.0, None)
-            )
-            evaluations.add_attempts([attempt])

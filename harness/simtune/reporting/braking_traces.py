@@ -15,12 +15,14 @@ def braking_traces(study: Study, baseline: Evaluation, best: Evaluation) -> Part
         return None
     from simtune_models.braking.model import trace
 
+    scenarios = [str(each.inputs["scenario"]) for each in study.scenarios.values()]
+    scenario = next(iter(scenarios), study.simulator.scenario)
     figure = new_figure(5.8)
     grid = figure.subplots(3, 2, sharex=True, sharey="row")
     for (name, evaluation), (speed, slip, pressure) in zip(
         {"baseline": baseline, "best": best}.items(), grid.T, strict=True
     ):
-        stop = trace(evaluation.parameters, study.simulator.scenario)
+        stop = trace(evaluation.parameters, scenario)
         time = stop["time"]
         speed.plot(time, KILOMETRES_PER_HOUR * stop["speed"], color=GREY, label="car")
         for wheel, (column, colour) in WHEELS.items():
@@ -34,5 +36,5 @@ def braking_traces(study: Study, baseline: Evaluation, best: Evaluation) -> Part
     for axes, label in zip(grid[:, 0], ["speed (km/h)", "slip", "pressure (bar)"], strict=True):
         axes.set_ylabel(label)
     grid[0, 0].legend()
-    text = "The first of the averaged stops, simulated again with the Python model."
+    text = f"The first stop of the scenario {scenario}, simulated again with the Python model."
     return Part("One stop, before and after", text, to_chart("braking", figure))

@@ -84,10 +84,11 @@ def _sample(result: LandscapeResult) -> Part | None:
     figure = new_figure(2.4)
     axes = figure.subplots()
     axes.hist(values, bins=60, color=PALE)
-    axes.axvline(result.best.objective or 0.0, color=BLUE, label="best sample")
-    text = (
-        f"The best of {counted(values.size, 'successful sample')} is {result.best.objective:.5g}."
-    )
+    samples = counted(values.size, "successful sample")
+    text = f"None of {samples} keeps to the constraints."
+    if result.is_feasible:
+        axes.axvline(result.best.objective or 0.0, color=BLUE, label="best sample")
+        text = f"The best of {samples} is {result.best.objective:.5g}."
     if result.baseline and result.baseline.objective is not None:
         axes.axvline(result.baseline.objective, color=RED, ls="--", label="baseline")
         better = np.mean(result.study.objective.sign * (values - result.baseline.objective) < 0)

@@ -7,10 +7,12 @@ from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter
 
 from simtune.jobs.run_result import EARLY_STOPS, RunResult, read_run
 from simtune.jobs.wording import counted
+from simtune.problems.warm_start import WarmStart
 from simtune.reporting.braking_traces import braking_traces
-from simtune.reporting.drawing import BLUE, GREY, PALE, RED, literal, new_figure, to_chart
+from simtune.reporting.drawing import BLUE, GREY, ORANGE, PALE, RED, literal, new_figure, to_chart
 from simtune.reporting.operations import failures_part, seat_use_part
 from simtune.reporting.page import Page, Part, Table
+from simtune.reporting.problem_parts import constraints_part, scenarios_part, validation_part
 from simtune.store.database import Database
 from simtune.store.evaluations import EvaluationLog
 from simtune_optimizer.influence import influence
@@ -26,11 +28,11 @@ def build(database: Database) -> Page:
     if not evaluations.has_results():
         return Page(title, "No simulation has succeeded yet.", [failures_part(evaluations)])
     parts = [
-        _progress(result),
-        _parameters(result),
-        _bounds(result),
-        _outputs(result),
-        braking_traces(result.study, result.baseline, result.best),
+        validation_part(result),
+        constraints_part(result),
+        scenarios_part(result),
+        _progress(database, result),
+        *(_on_the_best(result) if result.is_feasible else []),
         _influence(result),
         _step_size(database, result),
         failures_part(evaluations),
@@ -39,60 +41,82 @@ def build(database: Database) -> Page:
     return Page(title, _answer(result), [part for part in parts if part])
 
 
+def _on_the_best(result: RunResult) -> list[Part | None]:
+    traces = braking_traces(result.study, result.baseline, result.best)
+    return [_parameters(result), _bounds(result), _outputs(result), traces]
+
+
 def _answer(result: RunResult) -> str:
+    note = result.recommendation.note
+    if not result.is_feasible:
+        return note
     name, best, baseline = result.study.output or "the objective", result.best, result.baseline
-    effort = f"{counted(len(result.records), 'simulation')}"
-    if best is baseline:
-        return (
+    effort = counted(result.simulation_count, "simulation")
+    assert best.objective is not None
+    if best.id == baseline.id:
+        lead = (
             f"In {effort}, nothing has beaten the baseline, where {name} is {best.objective:.5g}."
         )
-    assert best.objective is not None and baseline.objective is not None
-    change = (
-        f" ({(best.objective - baseline.objective) / abs(baseline.objective):+.1%})"
-        if baseline.objective
-        else ""
-    )
-    return (
-        f"The best calibration takes {name} from {baseline.objective:.5g} to "
-        f"{best.objective:.5g}{change}, after {effort}."
-    )
+    elif baseline.objective is None:
+        lead = f"The best calibration has {name} at {best.objective:.5g}, after {effort}."
+    else:
+        change = (best.objective - baseline.objective) / (abs(baseline.objective) or 1)
+        lead = (
+            f"The best calibration takes {name} from {baseline.objective:.5g} to "
+            f"{best.objective:.5g}{f' ({change:+.1%})' if baseline.objective else ''}, "
+            f"after {effort}."
+        )
+    return f"{lead} {note}".strip()
 
 
-def _progress(result: RunResult) -> Part:
+def _progress(database: Database, result: RunResult) -> Part:
     sign = result.study.objective.sign
-    table = result.evaluations.dropna(subset="objective")
-    by_iteration = table.groupby("iteration").objective
-    best = sign * (sign * table.objective).groupby(table.iteration).min().cummin()
+    table = result.evaluations.dropna(subset="objective").query("role != 'validation'")
+    is_feasible = table.get("feasible", table.status == "ok").astype(bool)
+    median, baseline = table.groupby("iteration").objective.median(), table.objective.iloc[0]
+    losses = (sign * table.objective).where(is_feasible).groupby(table.iteration).min()
+    best = sign * losses.cummin().ffill().dropna()
     figure = new_figure()
     axes = figure.subplots()
-    many = len(table) > VECTOR_POINTS
-    axes.plot(
-        table.iteration,
-        table.objective,
-        ".",
-        color=PALE,
-        ms=4,
-        label="simulations",
-        rasterized=many,
-    )
-    axes.plot(by_iteration.median(), color=GREY, lw=1, label="median")
-    axes.step(best.index, best, where="post", color=BLUE, lw=2, label="best so far")
-    axes.axhline(table.objective.iloc[0], color=RED, ls="--", lw=1, label="baseline")
+    for rows, colour, label in [
+        (table[~is_feasible], ORANGE, "infeasible"),
+        (table[is_feasible], PALE, "evaluations"),
+    ]:
+        if len(rows):
+            many = len(table) > VECTOR_POINTS
+            axes.plot(
+                rows.iteration, rows.objective, ".", c=colour, ms=4, label=label, rasterized=many
+            )
+    axes.plot(median, color=GREY, lw=1, label="median")
+    if len(best):
+        axes.step(best.index, best, where="post", color=BLUE, lw=2, label="best so far")
+    axes.axhline(baseline, color=RED, ls="--", lw=1, label="baseline")
     # A few wild candidates would squeeze everything of interest into a line.
-    ends = [best.iloc[-1], sign * max(sign * best.iloc[0], (sign * by_iteration.median()).max())]
+    shown = sign * np.concatenate([best, median])
+    ends = [sign * shown.min(), sign * shown.max()]
     if min(ends) > 0 and max(ends) > 100 * min(ends):
         axes.set_yscale("log")
     elif margin := max(ends) - min(ends):
         axes.set_ylim(*sorted([ends[0] - sign * 0.05 * margin, ends[1] + sign * 0.25 * margin]))
     axes.set(xlabel="iteration", ylabel=literal(result.study.output or "objective"))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    figure.legend(loc="outside upper right", ncols=4)
-    text = (
-        f"The best came in iteration {result.best.iteration} of {result.records[-1].iteration}. "
-        f"{EARLY_STOPS.get(result.stop_reason or '', '')} "
-        "It is the best value seen, so on a noisy or chaotic model part of its lead is luck."
+    figure.legend(loc="outside upper right", ncols=5)
+    return Part("Progress", _course(database, result), to_chart("progress", figure))
+
+
+def _course(database: Database, result: RunResult) -> str:
+    warm, best = (
+        WarmStart.stored(database),
+        EvaluationLog(database).best(result.study.objective.sign),
     )
-    return Part("Progress", text, to_chart("progress", figure))
+    sentences = [
+        warm and f"The search began at the best of {counted(warm.results, 'old result')}.",
+        best
+        and f"Its best value came in iteration {best.iteration} of {result.records[-1].iteration}.",
+        EARLY_STOPS.get(result.stop_reason or ""),
+        best and "On a noisy or chaotic model, part of the lead of the best value seen is luck.",
+    ]
+    return " ".join(str(sentence) for sentence in sentences if sentence)
 
 
 def _parameters(result: RunResult) -> Part:
@@ -101,9 +125,7 @@ def _parameters(result: RunResult) -> Part:
         result.baseline.parameters,
         result.best.parameters,
     )
-    moves = {
-        name: (p.to_unit(before[name]), p.to_unit(after[name])) for name, p in parameters.items()
-    }
+    moves = {n: (p.to_unit(before[n]), p.to_unit(after[n])) for n, p in result.study.free.items()}
     shown = sorted(moves, key=lambda name: -abs(moves[name][1] - moves[name][0]))[:MOST_ROWS]
     start, end = np.array([moves[name] for name in shown]).T
     figure = new_figure(1.0 + 0.2 * len(shown))
@@ -117,7 +139,10 @@ def _parameters(result: RunResult) -> Part:
     figure.legend(loc="outside upper right", ncols=2)
     table = Table(
         ["parameter", "best", "baseline", "lower", "upper", "unit"],
-        [[n, after[n], before[n], p.lower, p.upper, p.unit] for n, p in parameters.items()],
+        [
+            [n, after[n], before[n], *(["frozen"] * 2 if p.frozen else [p.lower, p.upper]), p.unit]
+            for n, p in parameters.items()
+        ],
     )
     text = "Each parameter within its range, the largest move first. best.json has every digit."
     return Part("Best against baseline", text, to_chart("parameters", figure), table)
@@ -125,7 +150,7 @@ def _parameters(result: RunResult) -> Part:
 
 def _bounds(result: RunResult) -> Part:
     stuck = []
-    for name, parameter in result.study.parameters.items():
+    for name, parameter in result.study.free.items():
         place = parameter.to_unit(result.best.parameters[name])
         if min(place, 1 - place) <= NEAR_BOUND:
             stuck.append(f"{name} ({'lower' if place < 0.5 else 'upper'})")
@@ -138,14 +163,14 @@ def _bounds(result: RunResult) -> Part:
 
 def _outputs(result: RunResult) -> Part | None:
     best, baseline = result.best.outputs, result.baseline.outputs
-    if len(best) < 2:
+    if len(best) < 2 or result.study.scenarios:
         return None
     table = Table(["output", "best", "baseline"], [[n, best[n], baseline.get(n)] for n in best])
-    return Part("All outputs", "Only the objective was optimised: check the rest.", table=table)
+    return Part("All outputs", "Check those that are neither optimised nor limited.", table=table)
 
 
 def _influence(result: RunResult) -> Part | None:
-    parameters = result.study.parameters
+    parameters = result.study.free
     records = [r for r in result.records if r.role == "search" and r.status == "ok"]
     found = influence(
         np.array([[p.to_unit(r.parameters[n]) for n, p in parameters.items()] for r in records]),

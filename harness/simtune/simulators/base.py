@@ -13,8 +13,12 @@ The exception decides what the pool does next:
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
+
+Input = bool | int | float | str  # what a scenario may set
+Values = dict[str, Any]  # the parameters, a scenario's inputs and the seed, by name
 
 
 class SimulationFailed(Exception):
@@ -37,8 +41,8 @@ class LicenceRefused(Exception):
 class Context:
     """What a simulator may know about the study, and about the seat it runs on."""
 
-    defaults: Mapping[str, float]  # every parameter, in the study's order
-    bounds: Mapping[str, tuple[float, float]]
+    defaults: Mapping[str, Any]  # the values of the baseline's first simulation, in order
+    bounds: Mapping[str, tuple[float, float]]  # of the parameters that have a range
     output: str | None  # the objective's output, if the study names one
     seed: int
     timeout: float | None  # seconds per simulation
@@ -47,6 +51,8 @@ class Context:
     scratch: Path  # a local folder that all seats of this job share; removed when the job ends
     own_process: bool  # False on the inline backend
     maximize: bool = False
+    # The least and the most that constraints allow of each output, as far as they are numbers.
+    limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
 
 class Simulator(ABC):
@@ -58,8 +64,11 @@ class Simulator(ABC):
     def start(self) -> None:  # noqa: B027
         """Do the slow set-up, once, in the worker. No simulation's time limit applies."""
 
+    def reseed(self, seed: int) -> None:  # noqa: B027
+        """Take the seed of the next simulation, in a study that has seeds."""
+
     @abstractmethod
-    def simulate(self, parameters: dict[str, float]) -> object:
+    def simulate(self, parameters: Values) -> object:
         """Return one number, or a mapping from output names to numbers."""
 
     def worn_out(self) -> bool:

@@ -1,7 +1,9 @@
 """A BBOB function from ioh, standing in for a slow simulation."""
 
+import functools
+
 from simtune.errors import StudyError
-from simtune.simulators.base import Context, Simulator
+from simtune.simulators.base import Context, Simulator, Values
 from simtune.study.simulator_settings import BbobSettings
 
 
@@ -15,14 +17,15 @@ class BbobSimulator(Simulator):
     def start(self) -> None:
         import ioh
 
-        self.problem = ioh.get_problem(
-            self.settings.function, self.settings.instance, len(self.bounds)
-        )
+        self.problem = functools.cache(ioh.get_problem)
 
-    def simulate(self, parameters: dict[str, float]) -> float:
+    def simulate(self, parameters: Values) -> float:
         # In this form a range that already is [-5, 5] passes through without rounding.
         x = [
             (parameters[name] - (lower + upper) / 2) * (10 / (upper - lower))
             for name, (lower, upper) in self.bounds.items()
         ]
-        return float(self.problem(x))
+        inputs = {name: value for name, value in parameters.items() if name not in self.bounds}
+        function = int(inputs.get("function", self.settings.function))
+        instance = int(inputs.get("instance", self.settings.instance))
+        return float(self.problem(function, instance, len(x))(x))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simtune.errors import StudyError
-from simtune.simulators.base import Context, SimulationFailed, Simulator
+from simtune.simulators.base import Context, Input, SimulationFailed, Simulator
 from simtune.study.section import did_you_mean
 from simtune.study.simulator_settings import FmuOutput, FmuSettings, Reduction
 
@@ -82,9 +82,9 @@ class FmuSimulator(Simulator):
     def close(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
 
-    def _typed(self, name: str, value: float) -> float:
+    def _typed(self, name: str, value: Input) -> Input:
         is_real = self.variables[name].type in ("Real", "Float32", "Float64")
-        return value if is_real else round(value)
+        return value if is_real or isinstance(value, str) else round(value)
 
     def _check_names(self) -> None:
         settable = [

@@ -12,6 +12,7 @@ from filelock import FileLock
 from simtune.errors import JobError, StudyError
 from simtune.simulators.base import (
     Context,
+    Input,
     LicenceRefused,
     SimulationFailed,
     SimulationTimeout,
@@ -62,6 +63,10 @@ class EngineSimulator(Simulator, Generic[Settings]):
             )
         self.load()
 
+    def reseed(self, seed: int) -> None:
+        with _translated(SimulationFailed):
+            self.engine.call("reseed", self.settings.start_timeout, seed=seed)
+
     def worn_out(self) -> bool:
         memory = self.engine.memory()
         if math.isinf(self._memory_limit):
@@ -100,9 +105,10 @@ class EngineSimulator(Simulator, Generic[Settings]):
             seed=self.context.seed % 2**32,
         )
 
-    def run(self, action: str, parameters: Mapping[str, float], timeout: float | None) -> object:
+    def run(self, action: str, parameters: Mapping[str, Input], timeout: float | None) -> object:
         """One simulation, where an error is the candidate's fault."""
-        values = [float(parameters[name]) for name in self.context.defaults]
+        given = (parameters[name] for name in self.context.defaults)
+        values = [value if isinstance(value, str | bool) else float(value) for value in given]
         self._simulations += 1
         with _translated(SimulationFailed):
             return _outputs(self.engine.call(action, timeout, values=values))

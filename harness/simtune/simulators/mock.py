@@ -1,45 +1,69 @@
 """The mock: a smooth bowl over any study's parameters, with faults on demand."""
 
 import hashlib
+import math
 import os
 import random
 import threading
 import time
+from collections.abc import Mapping
 
-from simtune.simulators.base import Context, SimulationFailed, Simulator, SimulatorLost
+from simtune.simulators.base import Context, SimulationFailed, Simulator, SimulatorLost, Values
 from simtune.study.simulator_settings import MockSettings
 
 
 class MockSimulator(Simulator):
-    """Noise and faults depend on the candidate alone, so a run on the mock repeats exactly."""
+    """Noise and faults depend on the candidate and the seed alone, so a run repeats exactly."""
 
     def __init__(self, settings: MockSettings, context: Context) -> None:
         self.settings = settings
         self.context = context
         self.objective = context.output or next(iter(settings.outputs), "value")
+        self.seeds = [context.seed]
 
-    def simulate(self, parameters: dict[str, float]) -> dict[str, float]:
-        identity = hashlib.sha256(repr((self.context.seed, parameters)).encode()).hexdigest()
+    def reseed(self, seed: int) -> None:
+        self.seeds[1:] = [seed]
+
+    def simulate(self, parameters: Values) -> dict[str, float]:
+        identity = hashlib.sha256(repr((*self.seeds, parameters)).encode()).hexdigest()
         dice = random.Random(identity)
         time.sleep(self.settings.delay + self.settings.jitter * dice.random())
-        self._misbehave(dice, identity, is_baseline=parameters == self.context.defaults)
+        is_baseline = all(parameters[n] == self.context.defaults[n] for n in self.context.bounds)
+        self._misbehave(dice, identity, is_baseline=is_baseline)
+        names = dict.fromkeys([self.objective, *self.settings.outputs, *self.context.limits])
         outputs = {
-            name: self._bowl(name, parameters) + dice.gauss(0, self.settings.noise)
-            for name in dict.fromkeys([self.objective, *self.settings.outputs])
+            name: self._output(name, parameters) + dice.gauss(0, self.settings.noise)
+            for name in names
         }
         if self.context.maximize:
             outputs[self.objective] = 3 - outputs[self.objective]
         return outputs
 
-    def _bowl(self, output: str, parameters: dict[str, float]) -> float:
-        """1 at a point inside the bounds that depends on the names, and higher all around."""
+    def _output(self, name: str, values: Values) -> float:
+        """A limited output is in the units of its limits, and within them around the optimum."""
+        lowest, highest = self.context.limits.get(name, (-math.inf, math.inf))
+        if name == self.objective or math.isinf(min(abs(lowest), abs(highest))):
+            return self._level(values) + self._bowl(name, values)
+        limit, safe = (highest, lowest) if math.isfinite(highest) else (lowest, highest)
+        if math.isinf(safe):
+            safe = limit + math.copysign(limit or 1, safe)
+        here, baseline = (self._bowl(self.objective, x) for x in (values, self.context.defaults))
+        return safe + (limit - safe) * here / (1.5 * baseline or 1)
+
+    def _level(self, values: Values) -> float:
+        """1, or up to 2 in a scenario."""
+        apart = {*self.context.bounds, self.settings.seed_input}
+        inputs = sorted(item for item in values.items() if item[0] not in apart)
+        return 1 + (random.Random(repr(inputs)).random() if inputs else 0)
+
+    def _bowl(self, output: str, values: Mapping[str, float]) -> float:
+        """0 at a point inside the bounds that depends on the names, and higher all around."""
         squares = 0.0
-        for name, value in parameters.items():
-            lower, upper = self.context.bounds[name]
+        for name, (lower, upper) in self.context.bounds.items():
             shape = random.Random(f"{output}/{name}")
             centre, weight = shape.uniform(0.2, 0.8), shape.uniform(2, 10)
-            squares += weight * ((value - lower) / (upper - lower) - centre) ** 2
-        return 1 + squares / len(parameters)
+            squares += weight * ((values[name] - lower) / (upper - lower) - centre) ** 2
+        return squares / len(self.context.bounds)
 
     def _misbehave(self, dice: random.Random, identity: str, *, is_baseline: bool) -> None:
         def strikes(rate: float) -> bool:

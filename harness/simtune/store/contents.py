@@ -1,42 +1,87 @@
-"""What evaluations.csv, best.json and best.m say."""
+"""What evaluations.csv, simulations.csv, best.json and best.m say."""
 
+import dataclasses
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from simtune.store.evaluations import Evaluation
-from simtune.store.exports import replace_file
+from simtune.problems.recommendation import recommend
+from simtune.store.database import Database
+from simtune.store.evaluations import Evaluation, EvaluationLog
+from simtune.store.exports import csv_text, replace_file
 from simtune.store.matlab_script import matlab_script
+from simtune.store.simulations import Simulation, SimulationLog
 from simtune.study.study import Study
 
 FIXED_COLUMNS = ("id", "iteration", "role", "status", "objective", "seconds")
 
+Table = tuple[list[str], Iterator[list[object]]]  # the header and the rows
 
-def evaluation_table(
-    study: Study, evaluations: Sequence[Evaluation]
-) -> tuple[list[str], list[list[object]]]:
-    """The header and rows. The prefixes also keep a spreadsheet from running a name."""
-    outputs = list(dict.fromkeys(name for e in evaluations for name in e.outputs))
-    fixed = ["run", *FIXED_COLUMNS] if any(e.run for e in evaluations) else FIXED_COLUMNS
-    header = [*fixed, *(f"x.{n}" for n in study.parameters), *(f"y.{n}" for n in outputs)]
-    rows = [
+
+def evaluation_table(study: Study, evaluations: Iterable[Evaluation]) -> Table:
+    """Goes through `evaluations` twice. The prefixes keep a spreadsheet from running a name."""
+    outputs: dict[str, float] = {}
+    has_runs = False
+    for evaluation in evaluations:
+        outputs |= evaluation.outputs
+        has_runs |= evaluation.run > 0
+    fixed = ["run", *FIXED_COLUMNS] if has_runs else FIXED_COLUMNS
+    last = ["feasible"] if study.output_constraints else []
+    header = [*fixed, *(f"x.{n}" for n in study.parameters), *(f"y.{n}" for n in outputs), *last]
+    return header, (
         [
             *(getattr(evaluation, column) for column in fixed),
             *map(evaluation.parameters.get, study.parameters),
             *map(evaluation.outputs.get, outputs),
+            *(getattr(evaluation, column) for column in last),
         ]
         for evaluation in evaluations
-    ]
-    return header, rows
+    )
 
 
-def write_best(folder: Path, study: Study, best: Evaluation, baseline: Evaluation) -> None:
-    document = {
+def simulation_table(simulations: Iterable[Simulation]) -> Table:
+    """Goes through `simulations` twice."""
+    outputs = dict.fromkeys(n for each in simulations if each.result for n in each.result.outputs)
+    header = ["id", "evaluation", "iteration", "scenario", "seed", "status", "objective", "seconds"]
+    return [*header, *(f"y.{name}" for name in outputs)], (
+        [
+            *(each.id, each.evaluation, each.iteration, *each.case),
+            *(result.status, result.objective, result.seconds),
+            *map(result.outputs.get, outputs),
+        ]
+        for each in simulations
+        if (result := each.result)
+    )
+
+
+def write_tables(folder: Path, study: Study, database: Database) -> None:
+    table = evaluation_table(study, EvaluationLog(database, run=None))
+    replace_file(folder / "evaluations.csv", csv_text(*table))
+    if study.scenarios or study.is_random:
+        table = simulation_table(SimulationLog(database))
+        replace_file(folder / "simulations.csv", csv_text(*table))
+
+
+def write_best(folder: Path, study: Study, database: Database) -> None:
+    """Or remove both files, while there is nothing to recommend."""
+    recommendation = recommend(database, study)
+    best, baseline = recommendation.best, recommendation.baseline
+    if best is None or baseline is None:
+        for name in ("best.json", "best.m"):
+            (folder / name).unlink(missing_ok=True)
+        return
+    document: dict[str, object] = {
         "parameters": best.parameters,
         "objective": best.objective,
         "baseline": baseline.objective,
         "id": best.id,
         "iteration": best.iteration,
     }
+    if study.is_random:
+        document["validated"] = recommendation.validation is not None
+    if recommendation.gain:
+        document["gain"] = dataclasses.asdict(recommendation.gain)
+    if recommendation.note:
+        document["note"] = recommendation.note
     replace_file(folder / "best.json", json.dumps(document, indent=2) + "\n")
     replace_file(folder / "best.m", matlab_script(study, best, baseline))

@@ -1,15 +1,17 @@
-"""The asked points and the attempts at them."""
+"""The asked points, and the result of each."""
 
 import json
-import time
-from collections.abc import Iterable, Sequence
+import zlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from simtune.pool.pool import Attempt, Status
+from simtune.pool.pool import Status
 from simtune.store.database import Database
 
 Role = Literal["baseline", "sample", "search", "validation"]
+
+PAGE = 1000  # rows that are held at a time
 
 
 @dataclass(frozen=True)
@@ -22,17 +24,28 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Evaluation(Point):
+class Result:
     status: Status
     objective: float | None  # None unless the status is ok
     outputs: dict[str, float]
     message: str
     seconds: float
     seat: int | None
+    # 0 if it keeps to the constraints. None for a failure, and for one seed of a validation.
+    violation: float | None = None
+
+    @property
+    def feasible(self) -> bool | None:
+        return None if self.violation is None else self.violation == 0
 
 
-_POINT = "points.id, run, iteration, role, parameters"
-_RESULT = "status, objective, outputs, message, seconds, seat"
+@dataclass(frozen=True)
+class Evaluation(Result, Point):
+    """One candidate's result, over all of its scenarios and seeds."""
+
+
+_POINT = "id, points.run, iteration, role, parameters"
+_RESULT = "status, objective, outputs, message, seconds, seat, violation"
 
 
 class EvaluationLog:
@@ -40,104 +53,141 @@ class EvaluationLog:
 
     def __init__(self, database: Database, run: int | None = 0) -> None:
         self.database, self.run = database, run
-        self._mine = "TRUE" if run is None else f"run = {run:d}"
 
-    def add_points(self, iteration: int, role: Role, points: Iterable[dict[str, float]]) -> None:
-        with self.database.transaction():
-            for parameters in points:
-                self.database.execute(
-                    "INSERT INTO points SELECT coalesce(max(id) + 1, 0), ?, ?, ?, ? FROM points",
-                    [self.run, iteration, role, json.dumps(parameters)],
-                )
+    def add_point(self, iteration: int, role: Role, parameters: dict[str, float]) -> Point:
+        assert self.run is not None
+        text = json.dumps(parameters)
+        ((id,),) = self.database.execute("SELECT coalesce(max(id) + 1, 0) FROM points")
+        self.database.execute(
+            "INSERT INTO points VALUES (?, ?, ?, ?, ?, ?)",
+            [id, self.run, iteration, role, text, zlib.crc32(text.encode())],
+        )
+        return Point(id, self.run, iteration, role, parameters)
 
-    def add_attempts(self, attempts: Sequence[Attempt]) -> None:
-        with self.database.transaction():
-            for attempt in attempts:
-                measured = attempt.value or {"objective": None, "outputs": {}}
-                self.database.execute(
-                    "INSERT INTO attempts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                    [
-                        attempt.key,
-                        attempt.final,
-                        attempt.status,
-                        measured["objective"],
-                        json.dumps(measured["outputs"]),
-                        attempt.message,
-                        attempt.seconds,
-                        attempt.seat,
-                        time.time(),
-                    ],
-                )
+    def add_result(self, point: Point, result: Result) -> None:
+        self.database.execute(
+            "INSERT OR IGNORE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [
+                *(point.id, point.run, result.status, result.objective, json.dumps(result.outputs)),
+                *(result.message, result.seconds, result.seat, result.violation),
+            ],
+        )
 
-    def reopen(self, failures: Sequence[Evaluation]) -> None:
-        """Have failed points tried again. Their attempts stay on record."""
+    def find(self, parameters: dict[str, float]) -> int | None:
+        """The id under which this run, or the baseline, has asked for these very values."""
+        text = json.dumps(parameters)
+        rows = self.database.execute(
+            "SELECT id FROM points INDEXED BY points_by_digest WHERE digest = ? AND parameters = ? "
+            "AND run IN (0, ?) AND role != 'validation' ORDER BY id LIMIT 1",
+            [zlib.crc32(text.encode()), text, self.run],
+        )
+        return rows[0][0] if rows else None
+
+    def reopen(self, evaluations: Sequence[Evaluation]) -> None:
+        """Have the failed simulations of these tried again. Their attempts stay on record."""
         with self.database.transaction():
-            for failure in failures:
+            for id in (each.id for each in evaluations if each.status != "ok"):
+                self.database.execute("DELETE FROM results WHERE point = ?", [id])
                 self.database.execute(
-                    "UPDATE attempts SET final = 0 WHERE point = ? AND final AND status != 'ok'",
-                    [failure.id],
+                    "UPDATE attempts SET final = 0 WHERE final AND status != 'ok' "
+                    "AND simulation IN (SELECT id FROM simulations WHERE point = ?)",
+                    [id],
                 )
 
     def latest_iteration(self) -> int | None:
-        rows = self.database.execute(f"SELECT max(iteration) FROM points WHERE {self._mine}")
+        rows = self.database.execute(f"SELECT max(iteration) FROM points WHERE {self._mine()}")
         latest: int | None = rows[0][0]
         return latest
 
-    def unfinished(self, iteration: int) -> list[Point]:
+    def point(self, id: int) -> Point:
+        (row,) = self.database.execute(f"SELECT {_POINT} FROM points WHERE id = ?", [id])
+        return Point(*_point_fields(row))
+
+    def unsettled(self, first: int, last: int) -> list[Point]:
+        """The points of these iterations that have no result yet."""
         rows = self.database.execute(
-            f"SELECT * FROM points WHERE {self._mine} AND iteration = ? AND NOT EXISTS "
-            "(SELECT 1 FROM attempts WHERE point = points.id AND final) ORDER BY id",
-            [iteration],
+            f"SELECT {_POINT} FROM points WHERE {self._mine()} AND iteration BETWEEN ? AND ? "
+            "AND NOT EXISTS (SELECT 1 FROM results WHERE point = id) ORDER BY iteration, id",
+            [first, last],
         )
-        return [Point(id, run, iteration, role, json.loads(x)) for id, run, _, role, x in rows]
+        return [Point(*_point_fields(row)) for row in rows]
+
+    def get(self, id: int) -> Evaluation:
+        """Of whichever run."""
+        return self._select("id = ?", id)[0]
 
     def all(self) -> list[Evaluation]:
-        return self._select("ORDER BY points.id")
+        return list(self)
 
-    def of_iteration(self, iteration: int) -> list[Evaluation]:
-        return self._select("AND iteration = ? ORDER BY points.id", iteration)
+    def __iter__(self) -> Iterator[Evaluation]:
+        after = -1
+        mine = self._mine("+points")  # the plus keeps SQLite from sorting by way of an index
+        while page := self._select(f"{mine} AND id > ? ORDER BY id LIMIT ?", after, PAGE):
+            yield from page
+            after = page[-1].id
+
+    def between(self, first: int, last: int) -> list[Evaluation]:
+        where = f"{self._mine()} AND iteration BETWEEN ? AND ? ORDER BY iteration, id"
+        return self._select(where, first, last)
 
     def last(self, count: int) -> list[Evaluation]:
-        return self._select("ORDER BY points.id DESC LIMIT ?", count)[::-1]
+        """Without those of a validation."""
+        where = f"{self._mine()} AND role != 'validation' ORDER BY iteration DESC, id DESC LIMIT ?"
+        return self._select(where, count)[::-1]
 
     def failures(self, limit: int = -1) -> list[Evaluation]:
         """Newest first."""
-        return self._select("AND status != 'ok' ORDER BY points.id DESC LIMIT ?", limit)
+        return self._select(f"{self._mine()} AND status != 'ok' ORDER BY id DESC LIMIT ?", limit)
 
     def baseline(self) -> Evaluation | None:
-        return next((e for e in self.of_iteration(0) if e.status == "ok"), None)
+        """On the search's seeds. All runs share it."""
+        where = "points.run = 0 AND iteration = 0 AND role = 'baseline' AND status = 'ok'"
+        return next(iter(self._select(where)), None)
 
     def best(self, sign: float) -> Evaluation | None:
-        """The least of `sign` times the objective; of equals, the one asked first."""
-        best = self._select("AND status = 'ok' ORDER BY objective * ?, points.id LIMIT 1", sign)
-        return next(iter(best), None)
+        """The feasible one with the least `sign` times objective; of equals, the first asked."""
+        return self._first(f"violation = 0 ORDER BY objective {'ASC' if sign > 0 else 'DESC'}")
+
+    def leader(self, sign: float) -> Evaluation | None:
+        """The best or, while none is feasible, the one that is nearest to it."""
+        return self.best(sign) or self._first("violation > 0 ORDER BY violation")
 
     def count_by_status(self) -> dict[Status, int]:
-        return dict(
-            self.database.execute("SELECT status, count(*) FROM attempts WHERE final GROUP BY 1")
-        )
+        return dict(self.database.execute("SELECT status, count(*) FROM results GROUP BY 1"))
 
     def busy_spans(self) -> list[tuple[float, float]]:
         """When each attempt began and ended, in seconds since 1970."""
         return self.database.execute("SELECT finished - seconds, finished FROM attempts")
 
     def has_results(self) -> bool:
-        return "ok" in self.count_by_status()
+        return self.baseline() is not None
 
     def slowest(self) -> float | None:
         rows = self.database.execute("SELECT max(seconds) FROM attempts WHERE status = 'ok'")
         seconds: float | None = rows[0][0]
         return seconds
 
-    def _select(self, clauses: str, *values: object) -> list[Evaluation]:
+    def _mine(self, table: str = "points") -> str:
+        return "TRUE" if self.run is None else f"{table}.run = {self.run:d}"
+
+    def _first(self, clauses: str) -> Evaluation | None:
         rows = self.database.execute(
-            f"SELECT {_POINT}, {_RESULT} FROM points JOIN attempts ON point = points.id AND final "
-            f"WHERE {self._mine} {clauses}",
+            f"SELECT point FROM results WHERE {self._mine('results')} AND {clauses}, point LIMIT 1"
+        )
+        return self.get(rows[0][0]) if rows else None
+
+    def _select(self, where: str, *values: object) -> list[Evaluation]:
+        # CROSS JOIN fixes the order of the two loops: the points' indexes are the ones to use.
+        rows = self.database.execute(
+            f"SELECT {_POINT}, {_RESULT} FROM points CROSS JOIN results ON point = id "
+            f"WHERE {where}",
             values,
         )
         return [
-            Evaluation(
-                id, run, iteration, role, json.loads(x), status, objective, json.loads(y), *rest
-            )
-            for id, run, iteration, role, x, status, objective, y, *rest in rows
+            Evaluation(*_point_fields(row), row[5], row[6], json.loads(row[7]), *row[8:])
+            for row in rows
         ]
+
+
+def _point_fields(row: Sequence[Any]) -> tuple[int, int, int, Role, dict[str, float]]:
+    return row[0], row[1], row[2], row[3], json.loads(row[4])

@@ -2,17 +2,40 @@
 
 TABLES = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    # An evaluation is a point with its result, which sums up the point's simulations.
     """CREATE TABLE points (
         id INTEGER PRIMARY KEY,
         run INTEGER NOT NULL,
         iteration INTEGER NOT NULL,
         role TEXT NOT NULL,
-        parameters TEXT NOT NULL
+        parameters TEXT NOT NULL,
+        digest INTEGER NOT NULL
     )""",
     "CREATE INDEX points_by_iteration ON points (run, iteration)",
-    """CREATE TABLE attempts (
+    "CREATE INDEX points_by_digest ON points (digest)",
+    """CREATE TABLE results (
+        point INTEGER PRIMARY KEY REFERENCES points,
+        run INTEGER NOT NULL,
+        status TEXT NOT NULL,
+        objective REAL,
+        outputs TEXT NOT NULL,
+        message TEXT NOT NULL,
+        seconds REAL NOT NULL,
+        seat INTEGER,
+        violation REAL
+    )""",
+    "CREATE INDEX results_by_merit ON results (run, violation, objective)",
+    """CREATE TABLE simulations (
         id INTEGER PRIMARY KEY,
         point INTEGER NOT NULL REFERENCES points,
+        iteration INTEGER NOT NULL,
+        scenario TEXT,
+        seed INTEGER
+    )""",
+    "CREATE INDEX simulations_by_point ON simulations (point)",
+    """CREATE TABLE attempts (
+        id INTEGER PRIMARY KEY,
+        simulation INTEGER NOT NULL REFERENCES simulations,
         final INTEGER NOT NULL,
         status TEXT NOT NULL,
         objective REAL,
@@ -22,15 +45,19 @@ TABLES = (
         seat INTEGER,
         finished REAL NOT NULL
     )""",
-    # However often a point is tried, one attempt counts.
-    "CREATE UNIQUE INDEX one_result ON attempts (point) WHERE final",
+    # However often a simulation is tried, one attempt counts.
+    "CREATE UNIQUE INDEX one_result ON attempts (simulation) WHERE final",
+    # What a warm start's folder has simulated already, under a digest of the request.
+    "CREATE TABLE inherited (request BLOB PRIMARY KEY, measurement TEXT NOT NULL)",
+    # After each batch of a search; the last two are those of its leader so far.
     """CREATE TABLE iterations (
         run INTEGER NOT NULL,
         iteration INTEGER NOT NULL,
         sigma REAL NOT NULL,
         repairs INTEGER NOT NULL,
         restarts INTEGER NOT NULL,
-        stop_reason TEXT,
+        violation REAL,
+        objective REAL,
         PRIMARY KEY (run, iteration)
     )""",
     "CREATE TABLE arrays (run INTEGER, name TEXT, npy BLOB NOT NULL, PRIMARY KEY (run, name))",

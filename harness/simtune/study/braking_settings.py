@@ -1,12 +1,13 @@
 """The `[simulator]` table of our own braking model."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, field_validator
 
 from simtune.errors import StudyError
-from simtune.simulators.base import Context, Simulator
+from simtune.simulators.base import Context, Input, Simulator
 from simtune.study.matlab_settings import EngineSettings, OctaveSettings, SimulinkSettings
 from simtune.study.section import Duration, SimulatorSettings, did_you_mean
 from simtune_models.braking import twin
@@ -36,6 +37,26 @@ class BrakingSettings(SimulatorSettings):
             raise ValueError(f"no scenario {scenario!r}; {did_you_mean(scenario, SCENARIOS)}")
         return scenario
 
+    @field_validator("seed_input")
+    @classmethod
+    def _needs_none(cls, name: str | None) -> None:
+        if name is not None:
+            raise ValueError("leave it out: the braking model takes its seeds by itself")
+
+    def scenario_inputs(self, name: str, inputs: Mapping[str, Input]) -> dict[str, Input]:
+        if set(inputs) - {"scenario"}:
+            raise ValueError('the braking model has one input, like inputs = { scenario = "wet" }')
+        return {"scenario": self._check_scenario(str(inputs.get("scenario", name)))}
+
+    @property
+    def takes_seed(self) -> bool:
+        return True
+
+    def roads(self, seed: int) -> range:
+        """The model's own seeds for a simulation's stops. Seed 1 has the first of them."""
+        first = (seed - 1) % 2**32 * self.stops
+        return range(first, first + self.stops)
+
     def twin(self, conditions: Path = Path()) -> EngineSettings:
         """The general simulator that runs the .m files on the roads in the file `conditions`."""
         launch = self.model_dump(include=set(LAUNCH_SETTINGS), exclude_none=True)
@@ -55,7 +76,7 @@ class BrakingSettings(SimulatorSettings):
 
         known = self.own_parameters()
         for name in context.defaults:
-            if name not in known:
+            if name not in known and name != "scenario":
                 raise StudyError(f"The braking model has no {name!r}; {did_you_mean(name, known)}")
         if self.engine == "python":
             return BrakingSimulator(self)

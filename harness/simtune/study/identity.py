@@ -59,10 +59,11 @@ def changed_settings(stored: Study, current: Study, sections: Sequence[str]) -> 
         for name in sections
         for change in _compare(name, getattr(stored, name), getattr(current, name))
     ]
-    is_reordered = list(stored.parameters) != list(current.parameters)
-    if is_reordered and "parameters" in sections and not changes:
-        changes.append("the parameters are in another order")
-    return changes
+    return changes or [
+        f"the {name} are in another order"
+        for name in ("parameters", "scenarios")
+        if name in sections and list(getattr(stored, name)) != list(getattr(current, name))
+    ]
 
 
 def _compare(key: str, before: object, after: object) -> Iterator[str]:

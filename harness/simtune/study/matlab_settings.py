@@ -2,7 +2,7 @@
 
 import sys
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
 
 from simtune.errors import JobError
-from simtune.simulators.base import Context, Simulator
+from simtune.simulators.base import Context, Input, Simulator
 from simtune.study.matlab_files import with_neighbours
 from simtune.study.section import Duration, Section, SimulatorSettings, StudyPath
 from simtune_bridge import installation, names
@@ -278,6 +278,12 @@ class SimulinkSettings(EngineSettings):
         from simtune.simulators.simulink import SimulinkSimulator
 
         return SimulinkSimulator(self, context)
+
+    def scenario_inputs(self, name: str, inputs: Mapping[str, Input]) -> dict[str, Input]:
+        for key, value in inputs.items():
+            if isinstance(value, str):
+                raise ValueError(f"a Simulink model takes only numbers, and {key} is {value!r}")
+        return {key: float(value) for key, value in inputs.items()}
 
     def dead_parameter_causes(self) -> list[str]:
         frozen = "fast restart has frozen it, as it is not tunable: try fast_restart = false"

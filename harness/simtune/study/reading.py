@@ -81,12 +81,14 @@ class _Reader:
         """Put a stand-in in the simulator's place, over the same parameters and outputs."""
         real = self._validate(document, {})
         stand_in: Document = {"kind": kind}
+        if real.simulator:
+            stand_in |= real.simulator.model_dump(include={"seed_input", "noisy"})
         if kind == "mock" and real.simulator:
             declared = getattr(real.simulator, "outputs", ())
             stand_in["outputs"] = [*real.simulator.own_outputs(), *declared]
         return {
             **document,
-            **real.model_dump(include={"parameters"}),
+            **real.model_dump(include={"parameters", "scenarios"}),
             "simulator": stand_in,
             "objective": real.objective.model_dump() | {"output": real.output},
         }

@@ -1,17 +1,30 @@
 """What the sections of a study file have in common."""
 
 import difflib
+import os
 import re
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, ClassVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+)
+from pydantic_core import InitErrorDetails
 
 from simtune.simulators.base import Context, Simulator
+from simtune.simulators.base import Input as Input
 
 SECONDS_PER_UNIT = {"ms": 0.001, "s": 1, "min": 60, "h": 3600, "d": 86400}
+
+Fault = tuple[tuple[str, ...], str]  # the keys that lead to it, and its cause
 
 
 class Section(BaseModel):
@@ -34,6 +47,16 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     return f"choose from {', '.join(by_lower_case.values())}"
 
 
+def refuse(faults: Iterable[Fault]) -> None:
+    """From a table's validator: report faults of its entries, each at its own place."""
+    details = [
+        InitErrorDetails(type="value_error", loc=keys, input=None, ctx={"error": cause})
+        for keys, cause in faults
+    ]
+    if details:
+        raise ValidationError.from_exception_data("Study", details)
+
+
 def _to_seconds(value: object) -> object:
     if not isinstance(value, str):
         return value
@@ -46,7 +69,9 @@ def _to_seconds(value: object) -> object:
 def beside_study(path: Path, info: ValidationInfo) -> Path:
     """Make a path absolute, starting from the study file's folder."""
     folder: Path = (info.context or {}).get("folder", Path.cwd())
-    return (folder / path.expanduser()).resolve()
+    # Path's own method raises for ~unknown.
+    written = os.path.expanduser(str(path).replace("\\", "/"))  # noqa: PTH111
+    return (folder / written).resolve()
 
 
 Duration = Annotated[float, BeforeValidator(_to_seconds), Field(ge=0)]
@@ -64,6 +89,10 @@ class SimulatorSettings(Section):
     depends_on: tuple[StudyPath, ...] = Field(
         (), description="More files or folders of the model. A resume is refused if they change."
     )
+    seed_input: str | None = Field(
+        None, description="The name under which the model takes a seed, beside its parameters."
+    )
+    noisy: bool = Field(False, description="The same inputs may give another result next time.")
 
     @abstractmethod
     def build(self, context: Context) -> Simulator:
@@ -80,6 +109,19 @@ class SimulatorSettings(Section):
     def own_outputs(self) -> tuple[str, ...]:
         """The outputs known without a simulation. The first is the default objective."""
         return ()
+
+    def scenario_inputs(self, name: str, inputs: Mapping[str, Input]) -> dict[str, Input]:
+        """A scenario's inputs, completed. Raises `ValueError` for one that cannot be passed."""
+        return dict(inputs)
+
+    @property
+    def takes_seed(self) -> bool:
+        return self.seed_input is not None
+
+    @property
+    def is_random(self) -> bool:
+        """Whether a result is partly luck."""
+        return self.noisy or self.takes_seed
 
     def preflight(self) -> None:
         """Raise `StudyError` or `JobError` at once if this machine cannot run the simulator."""

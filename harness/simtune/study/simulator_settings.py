@@ -3,13 +3,14 @@
 import importlib.util
 import os
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
 from simtune.errors import JobError, StudyError
-from simtune.simulators.base import Context, Simulator
+from simtune.simulators.base import Context, Input, Simulator
 from simtune.study.braking_settings import BrakingSettings
 from simtune.study.matlab_settings import MatlabSettings, OctaveSettings, SimulinkSettings
 from simtune.study.python_settings import PythonSettings
@@ -37,9 +38,21 @@ class MockSettings(SimulatorSettings):
 
         return MockSimulator(self, context)
 
+    def scenario_inputs(self, name: str, inputs: Mapping[str, Input]) -> dict[str, Input]:
+        return dict(inputs) or {"scenario": name}
+
+    @property
+    def takes_seed(self) -> bool:
+        return True
+
+    @property
+    def is_random(self) -> bool:
+        return bool(self.noise or self.noisy or self.seed_input)
+
 
 class BbobSettings(SimulatorSettings):
-    """A BBOB function from ioh. Given `[parameters]`, it maps each range onto [-5, 5]."""
+    """A BBOB function from ioh. Given `[parameters]`, it maps each range onto [-5, 5].
+    A scenario's inputs may set its `function` and `instance`."""
 
     kind: Literal["bbob"] = "bbob"
     function: int = Field(1, ge=1, le=24, description="BBOB function number.")
@@ -54,6 +67,13 @@ class BbobSettings(SimulatorSettings):
     def own_parameters(self) -> dict[str, dict[str, float | str]]:
         box: dict[str, float | str] = {"lower": -5.0, "upper": 5.0}
         return {f"x{axis + 1}": box for axis in range(self.dimension)}
+
+    def scenario_inputs(self, name: str, inputs: Mapping[str, Input]) -> dict[str, Input]:
+        for key, allowed in (("function", range(1, 25)), ("instance", range(2**31))):
+            value = inputs.get(key, 1)
+            if not isinstance(value, int) or value not in allowed:
+                raise ValueError(f"{value!r} is no BBOB {key}")
+        return dict(inputs)
 
 
 class CommandSettings(SimulatorSettings):

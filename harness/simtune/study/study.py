@@ -8,17 +8,32 @@ from pydantic import ConfigDict, Field, ValidationInfo, field_validator, model_v
 
 from simtune.errors import StudyError
 from simtune.presets import is_preset_file, resolve
+from simtune.study.constraints import Constraint, constraint_faults
 from simtune.study.landscape_settings import LandscapeSettings
 from simtune.study.parameter_table import read_parameter_table
 from simtune.study.parameters import Parameter
 from simtune.study.pool_settings import PoolSettings
-from simtune.study.section import Section, SimulatorSettings, beside_study, did_you_mean
+from simtune.study.scenarios import MAX_SEEDS, Case, Scenario, scenario_faults
+from simtune.study.schedule import Schedule, share_out
+from simtune.study.section import (
+    Fault,
+    Section,
+    SimulatorSettings,
+    StudyPath,
+    beside_study,
+    did_you_mean,
+    refuse,
+)
 from simtune.study.simulator_settings import AnySimulator
+from simtune.study.stop_settings import StopSettings, ValidationSettings
 from simtune.study.transfer_settings import TransferSettings
 from simtune.study.tuning_settings import TuningSettings
 from simtune_optimizer.config import CMAConfig
 
 MAX_PARAMETERS = 1000
+MAX_SCENARIOS = 1000
+# The parts of a study that say what an evaluation is.
+PROBLEM = ("simulator", "parameters", "objective", "scenarios", "constraints")
 
 
 class Objective(Section):
@@ -28,6 +43,12 @@ class Objective(Section):
         None, description="The output to optimise. May be left out if there is only one."
     )
     goal: Literal["minimize", "maximize"] = Field("minimize", description="Which way is better.")
+    combine: Literal["mean", "worst"] = Field(
+        "mean", description="How the scenarios make one objective. The mean is weighted."
+    )
+    replicates: int = Field(
+        1, ge=1, le=MAX_SEEDS, description="Simulations to average in each scenario, on seeds 1 up."
+    )
 
     @property
     def sign(self) -> float:
@@ -78,10 +99,17 @@ class Study(Section):
 
     seed: int = Field(1, ge=0, lt=2**63, description="Fixes every random choice.")
     report: bool = Field(True, description="Write report.html when a job ends.")
+    warm_start: StudyPath | None = Field(
+        None, description="A results folder or a table of old results, to start from their best."
+    )
     simulator: AnySimulator | None = None
     parameters: dict[str, Parameter] = Field({}, validate_default=True, max_length=MAX_PARAMETERS)
     objective: Objective = Field(default_factory=Objective)
+    scenarios: dict[str, Scenario] = Field({}, max_length=MAX_SCENARIOS)
+    constraints: dict[str, Constraint] = Field({})
     optimizer: OptimizerSettings = Field(default_factory=OptimizerSettings)
+    stop: StopSettings = Field(default_factory=StopSettings)
+    validation: ValidationSettings = Field(default_factory=ValidationSettings)
     pool: PoolSettings = Field(default_factory=PoolSettings)
     landscape: LandscapeSettings = Field(default_factory=LandscapeSettings)
     tuning: TuningSettings = Field(default_factory=TuningSettings)
@@ -102,6 +130,52 @@ class Study(Section):
             for name, entry in (given or own).items()
         }
 
+    @field_validator("parameters")
+    @classmethod
+    def _spare_the_seed(
+        cls, parameters: dict[str, Parameter], info: ValidationInfo
+    ) -> dict[str, Parameter]:
+        simulator: SimulatorSettings | None = info.data.get("simulator")
+        if simulator and simulator.seed_input and simulator.seed_input in parameters:
+            refuse([((simulator.seed_input,), "simulator.seed_input has this name already")])
+        return parameters
+
+    @field_validator("scenarios")
+    @classmethod
+    def _complete_scenarios(
+        cls, given: dict[str, Scenario], info: ValidationInfo
+    ) -> dict[str, Scenario]:
+        simulator: SimulatorSettings | None = info.data.get("simulator")
+        if simulator is None:
+            return given
+        scenarios: dict[str, Scenario] = {}
+        faults: list[Fault] = []
+        for name, scenario in given.items():
+            try:
+                inputs = simulator.scenario_inputs(name, scenario.inputs)
+                scenarios[name] = scenario.model_copy(update={"inputs": inputs})
+            except ValueError as error:
+                faults.append(((name,), str(error)))
+        refuse(faults or scenario_faults(scenarios, simulator, info.data.get("parameters", {})))
+        return scenarios
+
+    @field_validator("constraints")
+    @classmethod
+    def _check_constraints(
+        cls, constraints: dict[str, Constraint], info: ValidationInfo
+    ) -> dict[str, Constraint]:
+        known = info.data  # a table that has faults of its own is not in it
+        if {"simulator", "parameters", "scenarios"} <= set(known):
+            outputs = known["simulator"].own_outputs() if known["simulator"] else ()
+            refuse(
+                ((name, *keys), cause)
+                for name, constraint in constraints.items()
+                for keys, cause in constraint_faults(
+                    constraint, known["parameters"], known["scenarios"], outputs
+                )
+            )
+        return constraints
+
     @property
     def output(self) -> str | None:
         """The objective's output, if it is known before a simulation."""
@@ -112,6 +186,51 @@ class Study(Section):
     def baseline(self) -> dict[str, float]:
         return {name: parameter.baseline for name, parameter in self.parameters.items()}
 
+    @property
+    def free(self) -> dict[str, Parameter]:
+        """The parameters that are searched."""
+        return {name: p for name, p in self.parameters.items() if not p.frozen}
+
+    @property
+    def output_constraints(self) -> dict[str, Constraint]:
+        return {name: each for name, each in self.constraints.items() if not each.parameters}
+
+    @property
+    def is_random(self) -> bool:
+        """Whether a result is partly luck. To ask for more than one seed is to say so."""
+        return bool(
+            (self.simulator and self.simulator.is_random)
+            or self.objective.replicates > 1
+            or self.validation.iterations
+            or any(scenario.seeds for scenario in self.scenarios.values())
+        )
+
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether a second evaluation of a point would only repeat the first."""
+        simulator = self.require_simulator()
+        return not simulator.noisy and (simulator.takes_seed or not self.is_random)
+
+    def cases(self, seed: int | None = None) -> list[Case]:
+        """The simulations of one candidate; or, given a seed, each scenario on that one."""
+        usual = range(1, self.objective.replicates + 1) if self.is_random else [None]
+        own: dict[str | None, tuple[int, ...]] = {n: s.seeds for n, s in self.scenarios.items()}
+        return [
+            Case(name, each)
+            for name, seeds in (own or {None: ()}).items()
+            for each in ([seed] if seed is not None else seeds or usual)
+        ]
+
+    def schedule(self, iterations: int | None = None) -> Schedule:
+        """What `optimizer.iterations`, or another budget, is spent on."""
+        return share_out(
+            iterations or self.optimizer.iterations,
+            self.pool.seats,
+            len(self.cases()),
+            len(self.scenarios) or 1,
+            self.validation.iterations if self.is_random else 0,
+        )
+
     def require_simulator(self) -> SimulatorSettings:
         if self.simulator is None:
             raise StudyError("The study has no [simulator]. `simtune init KIND` writes an example.")
@@ -121,10 +240,13 @@ class Study(Section):
 
     def config(self) -> CMAConfig:
         """The CMA-ES that `[optimizer]` describes, for this many parameters and seats."""
+        if not self.free:
+            raise StudyError("every parameter is frozen, so there is nothing to search")
+        schedule = self.schedule()
         return resolve(
             self.optimizer.preset,
-            dimension=len(self.parameters),
-            seats=self.pool.seats,
-            iterations=self.optimizer.iterations,
+            dimension=len(self.free),
+            seats=schedule.candidates,
+            iterations=schedule.batches,
             overrides=self.optimizer.model_extra,
         )

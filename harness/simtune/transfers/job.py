@@ -11,10 +11,13 @@ from simtune.jobs.simulating import export, simulate_baseline, tolerating_export
 from simtune.jobs.status import STAGE
 from simtune.jobs.wording import counted, duration
 from simtune.pool.opening import count_workers, open_simulator_pool
+from simtune.problems.scoring import breaches
+from simtune.problems.warm_start import warm_start_of
 from simtune.store.evaluations import EvaluationLog
 from simtune.store.exports import replace_file
 from simtune.study.reading import Overrides, default_folder, read_study
-from simtune.study.study import Study
+from simtune.study.stop_settings import StopSettings
+from simtune.study.study import PROBLEM, Study
 from simtune.transfers import plan, stages
 from simtune.transfers.plan import Contender
 from simtune.transfers.result import BEST_SAMPLE, TransferResult, read_transfer
@@ -32,7 +35,13 @@ def transfer(
     """Do the whole transfer study. The same call again resumes it, and more `runs` extend it."""
     source, study = study, read_study(study, overrides)
     simulator = study.require_simulator()
+    if study.validation.iterations is None:  # the comparison needs none, so only if it is asked for
+        study = read_study(study, {"validation.iterations": 0})
     # What would stop a later stage must stop the job now, not after days of sampling.
+    if study.stop != StopSettings():
+        raise StudyError(
+            "stop: a transfer study compares runs of equal length. Add --set 'stop={}'."
+        )
     stages.untuned_contenders(study)
     make_plan(stages.tuning_study(study, plan.SPHERE))
     simulator.preflight()
@@ -54,7 +63,7 @@ def transfer(
 KIND = JobKind(
     name="transfer",
     sections=(
-        *("seed", "simulator", "parameters", "objective", "optimizer", "pool"),
+        *("seed", *PROBLEM, "warm_start", "optimizer", "validation", "pool"),
         *("landscape", "tuning", "transfer"),
     ),
     has_results=lambda database: EvaluationLog(database).has_results(),
@@ -69,6 +78,7 @@ def _announce_cost(job: Job, progress: bool) -> None:
     samples, compared = plan.most_simulations(study)
     workers = count_workers(study.pool, study.require_simulator().memory_per_worker)
     job.database.put(STAGE, None)
+    start = _start(job)
     with open_monitor(job.folder, visible=progress) as monitor:
         monitor.say(
             f"This study takes up to {counted(samples + compared, 'simulation')}: "
@@ -77,12 +87,25 @@ def _announce_cost(job: Job, progress: bool) -> None:
         baseline = EvaluationLog(job.database).baseline()
         if baseline is None:
             with open_simulator_pool(study, job.folder, workers=1) as pool:
-                baseline = simulate_baseline(job, pool, monitor)
+                baseline = simulate_baseline(job, pool, monitor, start)
+        if not baseline.feasible:
+            raise StudyError(
+                "constraints: a transfer study compares gains over the baseline, which must keep "
+                f"to them, but {breaches(study, baseline.outputs, baseline.outputs)}. "
+                "Give other defaults or limits, and another folder with --out."
+            )
+        seconds = baseline.seconds / len(study.cases())
         monitor.say(
-            f"The baseline took {duration(baseline.seconds)}, so on {counted(workers, 'worker')} "
-            f"that is about {duration((samples + compared) * baseline.seconds / workers)}, "
+            f"The baseline took {duration(seconds)}, so on {counted(workers, 'worker')} "
+            f"that is about {duration((samples + compared) * seconds / workers)}, "
             "and some minutes of tuning for each reference."
         )
+
+
+def _start(job: Job) -> dict[str, float] | None:
+    """All runs begin at a warm start's point. Their step sizes are part of what is compared."""
+    warm = warm_start_of(job)
+    return warm.parameters if warm else None
 
 
 def _prepare(job: Job, accept_model_change: bool, progress: bool) -> list[Contender]:
@@ -99,7 +122,7 @@ def _prepare(job: Job, accept_model_change: bool, progress: bool) -> list[Conten
         )
     with job.database.transaction():
         plan.store_plan(job.database, contenders)
-        job.database.put(BEST_SAMPLE, found.best.objective)
+        job.database.put(BEST_SAMPLE, found.best.objective if found.is_feasible else None)
         job.database.put(STAGE, None)
     return contenders
 
@@ -109,7 +132,8 @@ def _compare(job: Job, contenders: list[Contender], progress: bool) -> None:
         open_monitor(job.folder, visible=progress) as monitor,
         open_simulator_pool(job.study, job.folder) as pool,
     ):
-        simulate_baseline(job, pool, monitor)
+        start = _start(job)
+        simulate_baseline(job, pool, monitor, start)
         searches = [
             Search(
                 job,
@@ -117,6 +141,7 @@ def _compare(job: Job, contenders: list[Contender], progress: bool) -> None:
                 contender.iterations,
                 plan.seed_of(job.study, repeat),
                 plan.run_number(contenders, index, repeat),
+                start,
             )
             for repeat in range(job.study.transfer.runs)
             for index, contender in enumerate(contenders)

@@ -55,7 +55,7 @@ def most_simulations(study: Study) -> tuple[int, int]:
     """For the landscape, and for the comparison. Fewer if the sphere is among the nearest."""
     settings = study.transfer
     sets = 2 + settings.references + len(set(settings.functions) - {SPHERE}) + len(settings.presets)
-    samples = 0 if study.landscape.table else 1 + study.landscape.samples
+    samples = 0 if study.landscape.table else (1 + study.landscape.samples) * len(study.cases())
     return samples, sets * settings.runs * sum(budgets_of(study)) * study.pool.seats
 
 

@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 
 from simtune.jobs.job import stored_study
 from simtune.jobs.wording import counted
+from simtune.problems.recommendation import Validation, recommend
 from simtune.store.contents import evaluation_table
 from simtune.store.database import Database
 from simtune.store.evaluations import Evaluation, EvaluationLog
+from simtune.store.searches import SearchState
 from simtune.study.study import Study
 from simtune.transfers.plan import Contender, run_number, stored_plan
 from simtune_optimizer.comparison import Estimate, estimate
@@ -190,7 +192,7 @@ def read_transfer(database: Database) -> TransferResult:
         for index, contender in enumerate(contenders)
         if baseline
     }
-    best = evaluations.best(sign)
+    best = recommend(database, study).best
     return TransferResult(
         database.path.parent, study, baseline, best, database.get(BEST_SAMPLE), curves
     )
@@ -199,19 +201,18 @@ def read_transfer(database: Database) -> TransferResult:
 def _curve(
     database: Database, run: int, contender: Contender, baseline: Evaluation, sign: float
 ) -> NDArray[np.float64]:
+    """It ends at the run's recommendation: with a validation, at its value on fresh seeds."""
     least = np.full(contender.iterations + 1, np.inf)
-    least[0] = sign * (baseline.objective or 0.0)
     for iteration, value in database.execute(
-        "SELECT iteration, min(objective * ?) FROM points JOIN attempts ON point = points.id "
-        "AND final WHERE run = ? AND status = 'ok' GROUP BY iteration",
+        "SELECT iteration, min(objective * ?) FROM points CROSS JOIN results ON point = id "
+        "WHERE points.run IN (0, ?) AND violation = 0 GROUP BY iteration",
         [sign, run],
     ):
         least[iteration] = value
     curve = sign * np.minimum.accumulate(least)
-    told = database.execute(
-        "SELECT iteration, stop_reason FROM iterations WHERE run = ? ORDER BY 1 DESC LIMIT 1", [run]
-    )
-    iteration, stop_reason = told[0] if told else (0, None)
-    if stop_reason is None:
-        curve[iteration + 1 :] = np.nan
+    state = SearchState.load(database, run)
+    if state.ending is None:
+        curve[state.iterations_done + 1 :] = np.nan
+    elif validation := Validation.load(database, run):
+        curve[state.validation_last :] = (validation.best or baseline).objective
     return curve

@@ -7,6 +7,7 @@ from simtune.jobs.status import STAGE
 from simtune.landscapes.job import landscape
 from simtune.landscapes.result import LandscapeResult
 from simtune.presets import resolve
+from simtune.study.stop_settings import ValidationSettings
 from simtune.study.study import Study
 from simtune.transfers.plan import (
     DEFAULT,
@@ -43,31 +44,44 @@ def tune_on(job: Job, function: int, origin: Origin, *, progress: bool) -> list[
     folder = _enter(job, TUNING_FOLDER / f"f{function}")
     configs = tune(tuning_study(job.study, function), folder, progress=progress).configs
     name = tuned_name(f"f{function}")
-    return [Contender(name, origin, budget, configs[budget]) for budget in budgets_of(job.study)]
+    return [
+        Contender(name, origin, budget, configs[job.study.schedule(budget).batches])
+        for budget in budgets_of(job.study)
+    ]
 
 
 def tuning_study(study: Study, function: int) -> Study:
-    """Smaller budgets of `[tuning]` are tuned too: they are cheap, and complete the front."""
-    compared = budgets_of(study)
-    shortest = -(-CMAConfig().population_for(study.pool.seats) // study.pool.seats)
+    """The sizes that CMA-ES meets: free parameters, and batches of candidates.
+
+    Smaller budgets of `[tuning]` are tuned too: they are cheap, and complete the front.
+    """
+    schedules = [study.schedule(budget) for budget in budgets_of(study)]
+    compared, seats = [schedule.batches for schedule in schedules], schedules[0].candidates
+    shortest = -(-CMAConfig().population_for(seats) // seats)
     smaller = (budget for budget in study.tuning.budgets if shortest <= budget < compared[-1])
     changes = {"functions": (function,), "budgets": tuple(sorted({*smaller, *compared}))}
+    plain = {
+        "parameters": study.free,
+        "objective": study.objective.model_copy(update={"replicates": 1}),
+        "scenarios": {},
+        "constraints": {},
+        "validation": ValidationSettings(iterations=0),
+        "pool": study.pool.model_copy(update={"seats": seats}),
+    }
     tuning = study.tuning.model_copy(update=changes)
-    return study.model_copy(update={"report": False, "tuning": tuning})
+    return study.model_copy(update={"report": False, "tuning": tuning, **plain})
 
 
 def untuned_contenders(study: Study) -> list[Contender]:
-    sizes = {"dimension": len(study.parameters), "seats": study.pool.seats}
-    return [
-        Contender(
-            name,
-            "untuned" if name == DEFAULT else "preset",
-            budget,
-            resolve(name, iterations=budget, overrides=None, **sizes),
+    def contender(name: str, budget: int) -> Contender:
+        schedule = study.schedule(budget)
+        config = resolve(
+            name, dimension=len(study.free), seats=schedule.candidates, iterations=schedule.batches
         )
-        for name in dict.fromkeys([DEFAULT, *study.transfer.presets])
-        for budget in budgets_of(study)
-    ]
+        return Contender(name, "untuned" if name == DEFAULT else "preset", budget, config)
+
+    names = dict.fromkeys([DEFAULT, *study.transfer.presets])
+    return [contender(name, budget) for name in names for budget in budgets_of(study)]
 
 
 def _enter(job: Job, subfolder: Path) -> Path:

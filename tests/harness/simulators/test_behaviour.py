@@ -7,6 +7,7 @@ import pytest
 
 import simtune
 from simtune.pool.opening import open_simulator_pool
+from simtune.simulators.worker import request_for
 from tests.harness.simulators import models
 from tests.harness.studies import run
 
@@ -42,7 +43,7 @@ def simulate(study, changes, **pool_settings):
     study = simtune.read_study(study, {f"pool.{key}": v for key, v in pool_settings.items()})
     with open_simulator_pool(study, Path("out").absolute(), workers=1) as pool:
         for key, change in enumerate(changes):
-            pool.submit(key, study.baseline | change)
+            pool.submit(key, request_for(study.baseline | change, study.cases()[0]))
         attempts = []
         while pool.pending:
             attempts += pool.collect()

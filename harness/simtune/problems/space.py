@@ -1,0 +1,127 @@
+"""Between the optimiser's box and the points that may be simulated."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simtune.study.parameters import Parameter
+from simtune.study.study import Study
+
+Floats = NDArray[np.float64]
+
+MOST_REFLECTIONS = 200
+NEGLIGIBLE = 1e-15  # of a range
+
+
+class Space:
+    """A position has one coordinate for each free parameter, on that parameter's axis."""
+
+    def __init__(self, study: Study) -> None:
+        self.free, self.baseline = study.free, study.baseline
+        self.lower = [p.to_axis(p.lower) for p in self.free.values()]
+        self.upper = [p.to_axis(p.upper) for p in self.free.values()]
+        self.sums = [each for each in study.constraints.values() if each.parameters]
+        self._region = _Region(study) if self.sums else None
+
+    def position(self, values: Mapping[str, float]) -> list[float]:
+        return [p.to_axis(values[name]) for name, p in self.free.items()]
+
+    def values(self, position: Sequence[float]) -> dict[str, float]:
+        """All parameters: within their bounds, on their steps and keeping to the sums."""
+        pairs = zip(self.free.items(), position, strict=True)
+        return self.allowed({name: p.from_axis(x) for (name, p), x in pairs})
+
+    def allowed(self, given: Mapping[str, float]) -> dict[str, float]:
+        """The given values and the defaults of the others, moved if they break a sum."""
+        values = self.baseline | dict(given)
+        if self._region is None or self.allows(values):
+            return values
+        reflected = values | self._region.reflect(values)
+        if self.allows(reflected):
+            return reflected
+        nearest = values | self._region.nearest(reflected)
+        return nearest if self.allows(nearest) else self.baseline
+
+    def allows(self, values: Mapping[str, float]) -> bool:
+        return all(constraint.allows(values) for constraint in self.sums)
+
+    def resolution(self, position: Sequence[float]) -> list[float]:
+        """The length of one step on each axis around this position, or 0."""
+        return [_step_length(p, x) for p, x in zip(self.free.values(), position, strict=True)]
+
+
+def _step_length(parameter: Parameter, position: float) -> float:
+    if parameter.spacing is None or parameter.scale == "linear":
+        return parameter.spacing or 0.0
+    # On a log axis steps shorten toward the top. Whole octaves keep this from changing often.
+    value = max(2.0 ** math.floor(position / math.log(2)), parameter.lower)
+    return math.log1p(parameter.spacing / value)
+
+
+class _Region:
+    """The linear constraints, over the free parameters in them, each scaled to [0, 1]."""
+
+    def __init__(self, study: Study) -> None:
+        sums = [each for each in study.constraints.values() if each.parameters]
+        tied = {n: p for n, p in study.free.items() if any(each.parameters.get(n) for each in sums)}
+        self.parameters = tied
+        self.origin = np.array([p.lower for p in tied.values()])
+        self.width = np.array([p.upper for p in tied.values()]) - self.origin
+        corner = study.baseline | {name: p.lower for name, p in tied.items()}
+        rows, limits = [*np.eye(len(tied))], [np.array([0.0, 1.0])] * len(tied)
+        for constraint in sums:
+            row = self.width * [constraint.parameters.get(name, 0.0) for name in tied]
+            if length := np.linalg.norm(row):
+                rows.append(row / length)
+                limits.append((np.array(constraint.limits()) - constraint.total(corner)) / length)
+        self.rows = np.array(rows)
+        self.lowest, self.highest = np.reshape(limits, (-1, 2)).T
+
+    def reflect(self, values: Mapping[str, float]) -> dict[str, float]:
+        """Mirror at each broken limit in turn.
+
+        Merely moving onto the limit would make a plateau beyond it, on which a search can stay.
+        """
+        x = self._scaled(values)
+        for _ in range(MOST_REFLECTIONS):
+            totals = (self.rows * x).sum(axis=1)
+            beyond = totals - np.clip(totals, self.lowest, self.highest)
+            worst = int(np.abs(beyond).argmax())
+            if (depth := abs(beyond[worst])) <= NEGLIGIBLE:
+                break
+            inward = min(depth, self.highest[worst] - self.lowest[worst])  # 0 for an equation
+            x = x - math.copysign(depth + inward, beyond[worst]) * self.rows[worst]
+        return self._values(x)
+
+    def nearest(self, values: Mapping[str, float]) -> dict[str, float]:
+        """The allowed point at the least sum of distances: for when steps spoil a reflection."""
+        from scipy.optimize import Bounds, LinearConstraint, milp
+
+        x, count = self._scaled(values), len(self.parameters)
+        spacing = np.array([p.spacing or 0.0 for p in self.parameters.values()])
+        # The unknowns: each parameter, counted in its steps, and then its distance from x.
+        unit, eye = np.where(spacing > 0, spacing / self.width, 1.0), np.eye(count)
+        solution = milp(
+            np.repeat([0.0, 1.0], count),
+            integrality=np.append(spacing > 0, np.zeros(count)),
+            bounds=Bounds(0, np.inf),
+            constraints=[
+                LinearConstraint(
+                    np.hstack([self.rows * unit, 0 * self.rows]), self.lowest, self.highest
+                ),
+                LinearConstraint(np.hstack([eye * unit, -eye]), ub=x),
+                LinearConstraint(np.hstack([eye * unit, eye]), lb=x),
+            ],
+            options={"node_limit": 1000},
+        )
+        return self._values(x if solution.x is None else solution.x[:count] * unit)
+
+    def _scaled(self, values: Mapping[str, float]) -> Floats:
+        scaled: Floats = (np.array([values[n] for n in self.parameters]) - self.origin) / self.width
+        return scaled
+
+    def _values(self, x: Floats) -> dict[str, float]:
+        pairs = zip(self.parameters.items(), (self.origin + x * self.width).tolist(), strict=True)
+        return {name: p.nearest(value) for (name, p), value in pairs}

@@ -1,0 +1,116 @@
+"""The simulations that a point takes, one for each scenario and seed, and the attempts at them."""
+
+import hashlib
+import json
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from simtune.pool.pool import Attempt
+from simtune.simulators.worker import Measurement, Request, request_for
+from simtune.store.database import Database
+from simtune.store.evaluations import PAGE, Point, Result
+from simtune.study.scenarios import Case
+
+
+@dataclass(frozen=True)
+class Simulation:
+    id: int
+    evaluation: int
+    iteration: int
+    case: Case
+    result: Result | None  # None until an attempt is final
+
+
+def result_of(attempt: Attempt) -> Result:
+    measured = attempt.value or {"objective": None, "outputs": {}}
+    objective, outputs = measured["objective"], measured["outputs"]
+    return Result(
+        attempt.status, objective, outputs, attempt.message, attempt.seconds, attempt.seat
+    )
+
+
+class SimulationLog:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    def add(self, point: Point, iteration: int, case: Case) -> None:
+        self.database.execute(
+            "INSERT INTO simulations SELECT coalesce(max(id) + 1, 0), ?, ?, ?, ? FROM simulations",
+            [point.id, iteration, *case],
+        )
+
+    def add_attempts(self, attempts: Sequence[Attempt]) -> None:
+        """A second final attempt at a simulation is ignored."""
+        for attempt in attempts:
+            result = result_of(attempt)
+            self.database.execute(
+                "INSERT OR IGNORE INTO attempts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                [
+                    *(attempt.key, attempt.final, result.status, result.objective),
+                    *(json.dumps(result.outputs), result.message, result.seconds),
+                    *(result.seat, time.time()),
+                ],
+            )
+
+    def point_of(self, simulation: int) -> int:
+        rows = self.database.execute("SELECT point FROM simulations WHERE id = ?", [simulation])
+        point: int = rows[0][0]
+        return point
+
+    def of(self, point: int) -> list[Simulation]:
+        return self._select("point = ? ORDER BY 1", point)
+
+    def unfinished(self, points: Iterable[Point]) -> dict[int, Request]:
+        """What is left to do for these points, by the id of each simulation."""
+        return {
+            simulation.id: request_for(point.parameters, simulation.case)
+            for point in points
+            for simulation in self.of(point.id)
+            if simulation.result is None
+        }
+
+    def __iter__(self) -> Iterator[Simulation]:
+        """The finished ones."""
+        after = -1
+        while page := self._select("final AND simulations.id > ? ORDER BY 1 LIMIT ?", after, PAGE):
+            yield from page
+            after = page[-1].id
+
+    def count(self) -> int:
+        """Of the finished ones."""
+        count: int = self.database.execute("SELECT count(*) FROM attempts WHERE final")[0][0]
+        return count
+
+    def inherit(self, request: Request, measurement: Measurement) -> None:
+        self.database.execute(
+            "REPLACE INTO inherited VALUES (?, ?)", [_digest(request), json.dumps(measurement)]
+        )
+
+    def inherited(self, request: Request) -> Measurement | None:
+        rows = self.database.execute(
+            "SELECT measurement FROM inherited WHERE request = ?", [_digest(request)]
+        )
+        return json.loads(rows[0][0]) if rows else None
+
+    def _select(self, where: str, *values: object) -> list[Simulation]:
+        rows = self.database.execute(
+            "SELECT simulations.id, point, iteration, scenario, seed, "
+            "status, objective, outputs, message, seconds, seat FROM simulations "
+            f"LEFT JOIN attempts ON simulation = simulations.id AND final WHERE {where}",
+            values,
+        )
+        return [
+            Simulation(
+                id,
+                point,
+                iteration,
+                Case(scenario, seed),
+                Result(status, objective, json.loads(y), *rest) if status else None,
+            )
+            for id, point, iteration, scenario, seed, status, objective, y, *rest in rows
+        ]
+
+
+def _digest(request: Request) -> bytes:
+    return hashlib.blake2b(json.dumps(request, sort_keys=True).encode(), digest_size=16).digest()

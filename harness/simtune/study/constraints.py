@@ -1,0 +1,122 @@
+"""What a calibration must keep to, beside its bounds."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Self
+
+from pydantic import Field, PlainValidator, model_validator
+
+from simtune.study.parameters import Parameter
+from simtune.study.scenarios import output_in
+from simtune.study.section import Fault, Section, did_you_mean
+
+RELATIVE = re.compile(r"baseline(?:([+-](?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,2})?)(%?))?")
+ROUNDING = 1e-13  # of a sum's terms: 0.1 + 0.2 is at most 0.3
+
+
+def _to_limit(value: object) -> float | str | None:
+    if value is None:
+        return None
+    if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e308:
+        return float(value)
+    if isinstance(value, str) and RELATIVE.fullmatch(value.replace(" ", "")):
+        return value
+    raise ValueError(
+        f'should be a number, "baseline", "baseline + 0.1" or "baseline - 2%", not {value!r:.60}'
+    )
+
+
+Limit = Annotated[float | str | None, PlainValidator(_to_limit)]
+
+
+class Constraint(Section):
+    """One entry of `[constraints]`: limits on an output, or on a weighted sum of parameters."""
+
+    output: str | None = Field(None, description="The output to limit, as its mean over the seeds.")
+    scenario: str | None = Field(None, description="Where it must hold. Default: in each one.")
+    parameters: dict[str, float] = Field(
+        {}, description="In place of `output`: the factor of each parameter in a sum."
+    )
+    at_most: Limit = Field(
+        None, description='A number. For an output also "baseline", or like "baseline + 2%".'
+    )
+    at_least: Limit = Field(None, description="The same, from below.")
+
+    @model_validator(mode="after")
+    def _check_parts(self) -> Self:
+        if (self.output is None) == (not self.parameters):
+            raise ValueError('give either output = "name" or parameters = { a = 1, b = -1 }')
+        if self.at_most is None and self.at_least is None:
+            raise ValueError("give at_most, at_least or both")
+        if self.parameters and (self.scenario or self.is_relative):
+            raise ValueError("a sum of parameters takes no scenario, and only numbers as limits")
+        lowest, highest = self.limits()
+        if lowest > highest:
+            raise ValueError(f"at_least ({lowest:g}) is above at_most ({highest:g})")
+        return self
+
+    @property
+    def is_relative(self) -> bool:
+        return isinstance(self.at_most, str) or isinstance(self.at_least, str)
+
+    def limits(self, baseline: float | None = None) -> tuple[float, float]:
+        """The least and the most allowed. Relative limits need the baseline's output."""
+        lowest = _resolve(self.at_least, baseline, -math.inf)
+        return lowest, _resolve(self.at_most, baseline, math.inf)
+
+    def watched(self, scenarios: Mapping[str, object]) -> list[str]:
+        """The outputs of an evaluation that it applies to."""
+        if self.output is None:
+            return []
+        where: list[str | None] = [self.scenario] if self.scenario else [*scenarios]
+        return [output_in(self.output, scenario) for scenario in where or [None]]
+
+    def total(self, values: Mapping[str, float]) -> float:
+        return sum(factor * values[name] for name, factor in self.parameters.items())
+
+    def allows(self, values: Mapping[str, float]) -> bool:
+        """Whether these parameters keep to its sum."""
+        lowest, highest = self.limits()
+        slack = ROUNDING * sum(abs(f * values[name]) for name, f in self.parameters.items())
+        return lowest - slack <= self.total(values) <= highest + slack
+
+
+def limits_in_words(lowest: float, highest: float) -> str:
+    sides = {"at least": lowest, "at most": highest}
+    return " and ".join(f"{side} {x:.6g}" for side, x in sides.items() if math.isfinite(x))
+
+
+def _resolve(limit: float | str | None, baseline: float | None, absent: float) -> float:
+    if not isinstance(limit, str):
+        return absent if limit is None else limit
+    if baseline is None:
+        return absent
+    match = RELATIVE.fullmatch(limit.replace(" ", ""))
+    assert match is not None
+    return baseline + float(match[1] or 0) * (abs(baseline) / 100 if match[2] else 1)
+
+
+def constraint_faults(
+    constraint: Constraint,
+    parameters: Mapping[str, Parameter],
+    scenarios: Mapping[str, object],
+    outputs: tuple[str, ...],
+) -> Iterator[Fault]:
+    """`outputs` are all that the simulator has, or empty where only a simulation can tell."""
+    if (scenario := constraint.scenario) is not None and scenario not in scenarios:
+        hint = did_you_mean(scenario, scenarios) if scenarios else "the study has no [scenarios]"
+        yield ("scenario",), f"no scenario {scenario!r}; {hint}"
+    if (output := constraint.output) is not None and outputs and output not in outputs:
+        yield ("output",), f"no output {output!r}; {did_you_mean(output, outputs)}"
+    unknown = [name for name in constraint.parameters if name not in parameters]
+    for name in unknown:
+        yield ("parameters",), f"no parameter {name!r}; {did_you_mean(name, parameters)}"
+    defaults = {name: parameter.baseline for name, parameter in parameters.items()}
+    if constraint.parameters and not unknown and not constraint.allows(defaults):
+        values = ", ".join(f"{name} = {defaults[name]:g}" for name in constraint.parameters)
+        yield (
+            (),
+            f"the baseline breaks it, as {values} come to {constraint.total(defaults):.15g}. "
+            "Such a point is never simulated, so give defaults that keep to it",
+        )

@@ -1,0 +1,67 @@
+"""The situations in which every candidate is simulated."""
+
+from collections.abc import Iterator, Mapping
+from typing import Annotated, NamedTuple
+
+from pydantic import Field
+
+from simtune.study.section import Fault, Input, Section, SimulatorSettings
+
+FIRST_FRESH_SEED = 1_000_000  # validation draws its seeds from here up
+MAX_SEEDS = 1000
+
+Seed = Annotated[int, Field(ge=0, lt=FIRST_FRESH_SEED)]
+
+
+class Scenario(Section):
+    """One entry of `[scenarios]`."""
+
+    inputs: dict[str, Input] = Field(
+        {}, description="Fixed values, which reach the model as the parameters do."
+    )
+    weight: float = Field(
+        1, ge=0, description="Its share in the mean. With 0 it serves only the constraints."
+    )
+    seeds: tuple[Seed, ...] = Field(
+        (), max_length=MAX_SEEDS, description="Default: 1 up to `objective.replicates`."
+    )
+
+
+class Case(NamedTuple):
+    """What one simulation of a candidate is run on."""
+
+    scenario: str | None
+    seed: int | None
+
+
+Order = tuple[dict[str, float], list[Case]]  # a point to evaluate, and its simulations
+
+
+def output_in(output: str, scenario: str | None) -> str:
+    """The name under which an evaluation keeps one scenario's output."""
+    return output if scenario is None else f"{output}@{scenario}"
+
+
+def scenario_faults(
+    scenarios: Mapping[str, Scenario],
+    simulator: SimulatorSettings,
+    parameters: Mapping[str, object],
+) -> Iterator[Fault]:
+    everywhere = {name for scenario in scenarios.values() for name in scenario.inputs}
+    twins: dict[str, str] = {}
+    for name, scenario in scenarios.items():
+        if missing := sorted(everywhere - set(scenario.inputs)):
+            yield (name,), f"another scenario sets {', '.join(missing)}, so this one must too"
+        for taken in scenario.inputs:
+            if taken in parameters or taken == simulator.seed_input:
+                owner = "a parameter" if taken in parameters else "simulator.seed_input"
+                yield (name, "inputs"), f"{taken!r} is {owner} already"
+        if scenario.seeds and not simulator.takes_seed:
+            yield (name, "seeds"), "name the input that takes them in simulator.seed_input"
+        if len(set(scenario.seeds)) < len(scenario.seeds):
+            yield (name, "seeds"), "a seed appears twice"
+        twin = twins.setdefault(repr([sorted(scenario.inputs.items()), scenario.seeds]), name)
+        if twin != name:
+            yield (name,), f"it is the same as {twin!r}; set it apart, like inputs = {{ mu = 0.6 }}"
+    if scenarios and not any(scenario.weight for scenario in scenarios.values()):
+        yield (), "at least one needs a weight above 0"

@@ -1,0 +1,60 @@
+"""How a budget of iterations is shared out, when a candidate may take several simulations."""
+
+import itertools
+import math
+from dataclasses import dataclass
+
+from simtune.errors import StudyError
+
+FULL = 0.9  # of the seats
+FEWEST_CANDIDATES = 4  # in a batch, where there are as many seats
+# For each of validation's two stages, in simulations of each scenario.
+SMALLEST_STAGE = 6
+LARGEST_DEFAULT_STAGE = 60
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The search asks for a batch of candidates at a time. Validation comes last."""
+
+    candidates: int  # in a batch: the `seats` of the CMA-ES
+    rounds: int  # the iterations that a batch takes
+    batches: int
+    validation: int  # iterations
+
+
+def share_out(
+    iterations: int, seats: int, cases: int, scenarios: int, validation: int | None
+) -> Schedule:
+    """`cases` are the simulations of one candidate. A `validation` of None is chosen here."""
+    candidates, rounds = _batch(seats, cases)
+    least = least_validation(seats, scenarios)
+    if validation is None:
+        most = 2 * math.ceil(LARGEST_DEFAULT_STAGE * scenarios / seats)
+        validation = min(max(least, math.ceil(iterations / 10)), most)
+        if 3 * validation > iterations or iterations - validation < rounds:
+            validation = 0
+        else:
+            validation += (iterations - validation) % rounds  # no batch would fit into these
+    elif 0 < validation < least:
+        raise StudyError(f"validation.iterations must be 0, or at least {least} on {seats} seats")
+    if iterations - validation < rounds:
+        raise StudyError(
+            f"iterations must be at least {rounds + validation}: {candidates} candidates of "
+            f"{cases} simulations each take {rounds} on {seats} seats, and validation {validation}"
+        )
+    return Schedule(candidates, rounds, (iterations - validation) // rounds, validation)
+
+
+def least_validation(seats: int, scenarios: int) -> int:
+    return 2 * math.ceil(SMALLEST_STAGE * scenarios / seats)
+
+
+def _batch(seats: int, cases: int) -> tuple[int, int]:
+    """The shortest batch that fills the seats, since CMA-ES learns once a batch."""
+    for rounds in itertools.count(1):
+        candidates = rounds * seats // cases
+        is_full = candidates * cases >= FULL * rounds * seats
+        if is_full and candidates >= min(seats, FEWEST_CANDIDATES):
+            break
+    return candidates, rounds
