@@ -30,7 +30,7 @@ class TuningSettings(Section):
         None, description="BBOB functions to tune on. Default: a `bbob` simulator's, else [1]."
     )
     dimension: int | None = Field(
-        None, ge=2, le=MAX_DIMENSION, description="Default: the study's number of parameters."
+        None, ge=2, le=MAX_DIMENSION, description="Default: the number of free parameters."
     )
     budgets: Annotated[tuple[Annotated[int, Field(ge=1, le=10**7)], ...], Ascending] = Field(
         PAPER_BUDGETS, description="The numbers of iterations to find a preset for."

@@ -4,6 +4,7 @@ import math
 
 from simtune.errors import StudyError
 from simtune.study.simulator_settings import BbobSettings, MockSettings
+from simtune.study.stop_settings import ValidationSettings
 from simtune.study.study import Study
 from simtune.study.tuning_settings import MAX_DIMENSION
 from simtune.tuning.tasks import Bench
@@ -28,7 +29,7 @@ def with_defaults(study: Study) -> Study:
         "ranking": "utility" if is_nsga2 else "ert",
     }
     missing = {name: value for name, value in defaults.items() if getattr(given, name) is None}
-    return study.model_copy(update={"tuning": given.model_copy(update=missing)})
+    return _as_searched(study).model_copy(update={"tuning": given.model_copy(update=missing)})
 
 
 def make_plan(study: Study) -> tuple[Plan, Bench]:
@@ -57,11 +58,26 @@ def make_plan(study: Study) -> tuple[Plan, Bench]:
     return plan, Bench(tuning.functions, tuning.dimension, seats, target, study.seed)
 
 
+def _as_searched(study: Study) -> Study:
+    """Where a candidate takes several simulations, CMA-ES has fewer seats than the pool."""
+    seats = study.schedule().candidates
+    if seats == study.pool.seats:
+        return study
+    plain = {
+        "objective": study.objective.model_copy(update={"replicates": 1}),
+        "scenarios": {},
+        "constraints": {},
+        "validation": ValidationSettings(iterations=0),
+        "pool": study.pool.model_copy(update={"seats": seats}),
+    }
+    return study.model_copy(update=plain)
+
+
 def _count_parameters(study: Study) -> int:
-    count = len(study.parameters)
+    count = len(study.free)
     if not 2 <= count <= MAX_DIMENSION:
         raise StudyError(
             f"tuning.dimension: set it, from 2 to {MAX_DIMENSION}. "
-            f"The study's number of parameters, {count}, cannot stand in for it."
+            f"The study's number of free parameters, {count}, cannot stand in for it."
         )
     return count

@@ -231,6 +231,29 @@ def test_any_study_tunes_on_the_mock_and_then_runs_with_its_preset(caplog):
     assert "tuned for seats = 30, not 15; iterations = 4, not 40" in message
 
 
+def test_a_tuning_is_for_the_free_parameters_and_the_candidates_of_a_batch(caplog):
+    parameters = {name: {"lower": 0, "upper": 1, "default": 0.5} for name in "abcd"}
+    parameters["d"]["frozen"] = True
+    study = simtune.Study(
+        report=False,
+        simulator={"kind": "mock"},
+        parameters=parameters,
+        objective={"replicates": 3},
+        validation={"iterations": 0},
+        tuning={"budgets": [4], "trials": 4},
+        pool={"seats": 24, "workers": 12},
+    )
+    result = simtune.tune(study, "out", progress=False)
+    file = result.folder.absolute() / "presets" / "4.json"
+    tuned_for = json.loads(file.read_text())["tuned_for"]
+    assert tuned_for == {"dimension": 3, "seats": 8, "iterations": 4}
+    assert_same(simtune.resume("out", progress=False), result)
+    simtune.read_study(study, {"optimizer.preset": str(file), "optimizer.iterations": 4}).config()
+    assert not caplog.messages
+    with pytest.raises(simtune.StudyError, match="seats"):
+        simtune.tune(study, "out", overrides={"objective.replicates": 2})
+
+
 def test_the_example_has_the_papers_defaults():
     plan, bench = make_plan(simtune.read_study(EXAMPLES / "tune.toml"))
     assert (bench.functions, plan.dimension, plan.seats) == ((17,), 30, 30)
