@@ -29,12 +29,16 @@ def decimal_mark(cells: Iterable[Cell], separator: str) -> str | None:
     """The mark that the unambiguous numbers agree on, else the one that the separator implies."""
     texts = {_plain(cell) for cell in cells if isinstance(cell, str)}
     marks = {mark for text in texts if len(found := _marks(text)) == 1 for mark in found}
-    if marks:
-        return marks.pop() if len(marks) == 1 else None
-    # Semicolons come with decimal commas, but 1.234 between them may have been typed either way.
     implied = {",": ".", ";": ","}.get(separator)
-    is_contradicted = any(_marks(text) and set(text) & ({".", ","} - {implied}) for text in texts)
-    return None if is_contradicted else implied
+    if len(marks) > 1:
+        return None
+    mark = marks.pop() if marks else ""
+    if mark and (separator != "," or mark == implied):
+        return mark
+    # On a weak clue, a mark may be taken for the decimal one, but never for a thousands separator.
+    other = {".": ",", ",": "."}.get(mark or implied or "", "")
+    is_doubtful = any(other in text and len(_marks(text)) > 1 for text in texts)
+    return None if is_doubtful else mark or implied
 
 
 def to_number(cell: Cell, mark: str | None) -> float | None:

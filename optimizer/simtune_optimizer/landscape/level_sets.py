@@ -30,7 +30,10 @@ class Class:
         fold = np.sort((dealt_before + np.arange(len(points))) % FOLDS)
         sizes = np.bincount(fold)
         self.points = points
-        self.trains = fold != np.arange(FOLDS)[:, None]
+        # With a 1 after each point, one product gives sums with counts, or scores with offsets.
+        self.extended = np.column_stack([points, np.ones(len(points))])
+        self.columns = np.ascontiguousarray(self.extended.T)
+        self.trains = (fold != np.arange(FOLDS)[:, None, None]).astype(float)
         self.is_point = np.arange(sizes.max()) < sizes[:, None]  # the rest of held_out is padding
         self.held_out = np.zeros((*self.is_point.shape, points.shape[1]))
         self.held_out[self.is_point] = points
@@ -40,14 +43,14 @@ class Class:
 
 
 class Mixture:
-    """Gaussian subclasses, given each point's share in each: (folds, subclasses, points)."""
+    """Gaussian subclasses, given points' relative shares in them: (folds, subclasses, points)."""
 
     def __init__(self, of: Class, shares: Array) -> None:
-        shares *= of.trains[:, None]
-        self.counts = np.maximum(shares.sum(axis=2), 1e-12)
-        sums = shares.reshape(-1, len(of.points)) @ of.points
-        self.means = sums.reshape(*self.counts.shape, -1) / self.counts[..., None]
-        self.scatter = of.moment - (self.means.mT * self.counts[:, None]) @ self.means
+        shares *= of.trains / shares.sum(axis=1, keepdims=True)
+        sums = (shares.reshape(-1, len(of.points)) @ of.extended).reshape(*shares.shape[:2], -1)
+        self.counts = np.maximum(sums[..., -1], 1e-12)
+        self.means = sums[..., :-1] / self.counts[..., None]
+        self.moment = of.moment
 
 
 def level_sets(x: Array, y: Array) -> dict[str, float]:
@@ -90,16 +93,21 @@ def _discriminants(mixtures: Sequence[Mixture]) -> list[tuple[Array, Array]]:
     """The weights and offsets of each class's subclasses, which all share one covariance."""
     counts = np.concatenate([each.counts for each in mixtures], axis=1)
     means = np.concatenate([each.means for each in mixtures], axis=1)
-    scatter = mixtures[0].scatter + mixtures[1].scatter
-    weights = np.linalg.solve(_covariance(scatter, counts), means.mT).mT
-    offsets = np.log(counts) - 0.5 * (weights * means).sum(axis=2)
+    covariance = _covariance([each.moment for each in mixtures], means, counts)
+    weights = np.linalg.solve(covariance, means.mT).mT
+    offsets = np.log(counts) - 0.5 * np.vecdot(weights, means)
     half = counts.shape[1] // 2
     return [(weights[:, :half], offsets[:, :half]), (weights[:, half:], offsets[:, half:])]
 
 
-def _covariance(scatter: Array, counts: Array) -> Array:
-    freedom = counts.sum(axis=1) - counts.shape[1]
-    return np.asarray(scatter / freedom[:, None, None] + RIDGE * np.eye(scatter.shape[1]))
+def _covariance(moments: Sequence[Array], means: Array, counts: Array) -> Array:
+    """Of points about their subclasses' means."""
+    covariance: Array = (means * -counts[..., None]).mT @ means
+    for moment in moments:
+        covariance += moment
+    covariance *= 1 / (counts.sum(axis=1) - counts.shape[1])[:, None, None]
+    covariance.reshape(FOLDS, -1)[:, :: means.shape[2] + 1] += RIDGE
+    return covariance
 
 
 def _linear_score(weights: Array, offsets: Array) -> Score:
@@ -110,7 +118,7 @@ def _linear_score(weights: Array, offsets: Array) -> Score:
 
 
 def _quadratic_score(gaussian: Mixture) -> Score:
-    covariance = _covariance(gaussian.scatter, gaussian.counts)
+    covariance = _covariance([gaussian.moment], gaussian.means, gaussian.counts)
     precision = np.linalg.inv(covariance)
     offset = np.log(gaussian.counts) - 0.5 * np.linalg.slogdet(covariance).logabsdet[:, None]
 
@@ -126,7 +134,7 @@ def _fit_mixtures(classes: Sequence[Class]) -> list[tuple[Array, Array]]:
     mixtures = [_k_means(each) for each in classes]
     for _ in range(EM_ROUNDS):
         mixtures = [
-            Mixture(each, _softmax(_affinities(each, *discriminant)))
+            Mixture(each, _likelihoods(_affinities(each, *discriminant)))
             for each, discriminant in zip(classes, _discriminants(mixtures), strict=True)
         ]
     return _discriminants(mixtures)
@@ -134,23 +142,22 @@ def _fit_mixtures(classes: Sequence[Class]) -> list[tuple[Array, Array]]:
 
 def _k_means(of: Class) -> Mixture:
     # The first training points of each fold are the seeds, so no random numbers are needed.
-    means = of.points[np.argsort(~of.trains, axis=1, kind="stable")[:, :SUBCLASSES]]
+    means = of.points[np.argsort(-of.trains[:, 0], axis=1, kind="stable")[:, :SUBCLASSES]]
     for _ in range(K_MEANS_ROUNDS):
-        nearness = _affinities(of, means, -0.5 * (means**2).sum(axis=2))
+        nearness = _affinities(of, means, -0.5 * np.vecdot(means, means))
         is_nearest = nearness == nearness.max(axis=1, keepdims=True)
-        mixture = Mixture(of, is_nearest / is_nearest.sum(axis=1, keepdims=True))
+        mixture = Mixture(of, is_nearest.astype(float))
         means = mixture.means
     return mixture
 
 
 def _affinities(of: Class, weights: Array, offsets: Array) -> Array:
-    products = weights.reshape(offsets.size, -1) @ of.points.T
-    products += offsets.reshape(-1, 1)
+    factors = np.concatenate([weights, offsets[..., None]], axis=2)
+    products: Array = factors.reshape(offsets.size, -1) @ of.columns
     return products.reshape(*offsets.shape, -1)
 
 
-def _softmax(scores: Array) -> Array:
+def _likelihoods(scores: Array) -> Array:
     scores -= scores.max(axis=1, keepdims=True)
     np.exp(scores, out=scores)
-    scores /= scores.sum(axis=1, keepdims=True)
     return scores

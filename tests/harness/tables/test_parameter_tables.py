@@ -125,6 +125,7 @@ def test_a_number_that_excel_made_a_date_is_refused():
         ("name;lower;upper\na;0,5;1.234", 1234),
         ("name\tlower\tupper\na\t0.5\t1,234", 1234),
         ("name;lower;upper\na;0;0.234", 0.234),
+        ('name,lower,upper\na,"0,5","1,234"', 1.234),
         ("name;lower;upper\na;0.5;1,5", 1.5),
     ],
 )
@@ -138,6 +139,7 @@ def test_other_numbers_decide_what_a_mark_means(text, upper):
         ("name;lower;upper\na;0;1.234", "line 2: upper is '1.234', which may mean 1.234 or 1234"),
         ("name\tlower\tupper\na\t0\t1,234", "may mean 1.234 or 1234; write 1,2340 or 1234"),
         ('name,lower,upper\na,0,"1,234"', "may mean"),
+        ('name,lower,upper\na,"0,5",1.234', "may mean"),
         ("name;lower;upper\na;0,5;1.234\nb;0.5;2", "may mean"),
         ("name,lower,upper\na,0,5,1,5", "line 2: 5 cells under a header of 3"),
         ("name;lower;upper\na;0;5%", "percentage"),
