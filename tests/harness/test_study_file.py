@@ -145,6 +145,13 @@ def test_help_and_study_errors_load_nothing_heavy(words):
         ("b = {", "a = {", "line 9, column 43)\n  a = { lower"),
         ("seed = 3", "seed = " + "[" * 5000, "not valid TOML"),
         ("seed = 3", "#" * 1_000_000, "may hold 1 MB at most"),
+        ("seats = 6", 'parameters = "t.csv"', "belongs at the top of the file"),
+        (
+            "b = {",
+            "".join(f"p{i} = {{ lower = 0, upper = 1 }}\n" for i in range(999)) + "b = {",
+            "1,000 entries at most",
+        ),
+        ("b = {", "".join(f"p{i} = 1\n" for i in range(20_000)) + "b = {", "and 19,960 more"),
         ("seats = 6", "seats = 1001", "less than or equal to 1000"),
     ],
     ids=lambda text: text[:20],

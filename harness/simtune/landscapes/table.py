@@ -1,22 +1,30 @@
 """Samples that exist already, from a table: plain columns, or an evaluations.csv."""
 
+import math
 from pathlib import Path
 
 from simtune.errors import StudyError, list_faults
 from simtune.study.landscape_settings import MAX_SAMPLES
+from simtune.study.parameters import Parameter
 from simtune.study.study import Study
-from simtune.tables.results import OldResult, objective_names, read_results
+from simtune.tables.results import ROUNDING, OldResult, objective_names, read_results
 
 
 def read_table(path: Path, study: Study) -> list[OldResult]:
     outputs = {"objective": objective_names(study.output)}
     rows = read_results(path, study.parameters, outputs, ["role"], MAX_SAMPLES + 1)  # + a baseline
     faults = [
-        f"{row.place}: {name} is {row.parameters[name]!r}, not within [{p.lower!r}, {p.upper!r}]"
+        f"{row.place}: {name} is {row.parameters[name]!r}, {cause}"
         for row in rows
-        for name, p in study.parameters.items()
-        if not p.lower <= row.parameters[name] <= p.upper
+        for name, parameter in study.parameters.items()
+        if (cause := _objection(row.parameters[name], parameter))
     ]
     if faults:
         raise StudyError(list_faults(faults))
     return rows
+
+
+def _objection(value: float, p: Parameter) -> str:
+    if p.frozen and not math.isclose(value, p.baseline, rel_tol=ROUNDING):
+        return f"but the study freezes it at {p.baseline!r}"
+    return "" if p.lower <= value <= p.upper else f"not within [{p.lower!r}, {p.upper!r}]"

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from simtune.errors import MAX_FAULTS_SHOWN
 from simtune.study.section import did_you_mean
 from simtune.study.study import Study
 
@@ -16,7 +17,9 @@ def explain(
 ) -> list[str]:
     """One line for each fault in the file `name`. `rows` are the places in a parameter table."""
     lines = []
-    for fault in error.errors():
+    for number, fault in enumerate(error.errors()):
+        if number == MAX_FAULTS_SHOWN:
+            text = ""  # the rest are only counted, and finding their lines takes long
         keys = [str(key) for key in fault["loc"]]
         kind = keys.pop(1) if keys[:1] == ["simulator"] and len(keys) > 1 else None
         if fault["type"].startswith("union_tag"):
@@ -37,6 +40,8 @@ def place_of(keys: Sequence[str], name: str, text: str) -> str:
 def _cause(fault: ErrorDetails, keys: Sequence[str], kind: str | None) -> str:
     details = fault.get("ctx", {})
     match fault["type"]:
+        case "extra_forbidden" if len(keys) > 1 and keys[-1] in ("parameters", "seed", "report"):
+            return "unknown key here; it belongs at the top of the file, above the first [section]"
         case "extra_forbidden":
             return f"unknown key; {did_you_mean(keys[-1], _keys_beside(keys, kind))}"
         case "missing" | "union_tag_not_found":
@@ -50,7 +55,9 @@ def _cause(fault: ErrorDetails, keys: Sequence[str], kind: str | None) -> str:
             return f"should be a table, like {{ key = value }}, not {fault['input']!r:.60}"
         case "tuple_type":
             return f"should be a list, like [a, b], not {fault['input']!r:.60}"
-        case "too_long" | "too_short":
+        case "too_long":
+            return f"may have {details['max_length']:,} entries at most"
+        case "too_short":
             return fault["msg"]
         case _:
             return f"{fault['msg'].removeprefix('Input ')}, not {fault['input']!r:.60}"

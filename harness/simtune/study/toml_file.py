@@ -26,6 +26,8 @@ _PATH_WITH_ESCAPE = re.compile(r'"[\w .:/-]+(\\[bfnrt][\w .-]*)+\.[A-Za-z]\w{0,3
 
 def read_toml(path: Path) -> tuple[dict[str, Any], str]:
     """The file's content, and its text."""
+    if path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
+        raise StudyError(f'{path} is a table; name it in a study file: parameters = "{path.name}"')
     try:
         with path.open("rb") as stream:
             data = stream.read(MAX_FILE_BYTES + 1)

@@ -37,12 +37,18 @@ def read_results(
     labels: Sequence[str],
     max_rows: int,
 ) -> list[OldResult]:
-    """Each of `outputs` must head a column under one of its names. `labels` are optional texts."""
+    """Each of `outputs` must head a column under one of its names. `labels` are optional texts.
+
+    A frozen parameter without a column gets its default.
+    """
     inputs: dict[str, Names] = {name: [f"x.{name}", name] for name in parameters}
-    table = read_table(path, [*inputs.values(), *outputs.values()], max_rows)
+    free = [names for name, names in inputs.items() if not parameters[name].frozen]
+    table = read_table(path, [*free, *outputs.values()], max_rows)
+    defaults = {name: p.baseline for name, p in parameters.items()}
+    inputs = {name: names for name, names in inputs.items() if table.header.has(names)}
     x, y = ({k: table.header.find(*n) or 0 for k, n in part.items()} for part in (inputs, outputs))
     texts = {label: table.header.find(label) for label in labels}
-    rows = _check_units(table, {x[name]: p.unit for name, p in parameters.items()})
+    rows = _check_units(table, {column: parameters[name].unit for name, column in x.items()})
     columns = [*x.values(), *y.values()]
     while rows and _is_footer(rows[-1], columns):
         rows = rows[:-1]
@@ -51,7 +57,7 @@ def read_results(
     results, faults = [], []
     for row in rows:
         try:
-            values = {name: _value(numbers, row, x[name], p) for name, p in parameters.items()}
+            values = {name: _value(numbers, row, at, parameters[name]) for name, at in x.items()}
             measured = {key: numbers.read(row, column) for key, column in y.items()}
         except StudyError as fault:
             faults.append(str(fault))
@@ -59,7 +65,7 @@ def read_results(
         results.append(
             OldResult(
                 row.place,
-                values,
+                defaults | values,
                 {key: math.nan if value is None else value for key, value in measured.items()},
                 {key: "" if at is None else row.text(at).lower() for key, at in texts.items()},
             )

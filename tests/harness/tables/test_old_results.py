@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import simtune
+from simtune.landscapes.table import read_table
 from simtune.study.parameters import Parameter
 from simtune.tables.results import objective_names, read_results
 
@@ -68,3 +69,11 @@ def test_names_that_differ_only_in_case_or_index_keep_their_own_columns():
     assert read("k(2),K [s],k(1),k [s],lap\n4,2,3,1,5", parameters) == [[1, 2, 3, 4, 5]]
     with pytest.raises(simtune.StudyError, match="need a column each"):
         read("k(2),k(1),k,lap\n4,3,1,5", parameters)
+
+
+def test_a_frozen_parameter_needs_no_column_and_must_not_vary_in_one():
+    parameters = PARAMETERS | {"hold": Parameter(lower=0, upper=9, default=3, frozen=True)}
+    assert read("gain,lap\n0.5,7", parameters) == [[0.5, 3, 7]]
+    Path("old.csv").write_text("gain,hold,objective\n0,3,1\n0,4,1")
+    with pytest.raises(simtune.StudyError, match=r"line 3: hold is 4.0, but the study freezes it"):
+        read_table(Path("old.csv"), simtune.Study(parameters=parameters))

@@ -197,3 +197,9 @@ def test_folders_may_have_spaces_and_accents():
     (folder / "study.toml").write_text('parameters = "Größen ä.csv"', "utf-8")
     assert simtune.read_study(folder / "study.toml").parameters == expected()
     assert simtune.Study(parameters=folder / "Größen ä.csv").parameters == expected()
+
+
+def test_switches_are_read_in_either_language():
+    found = read_text("name;min;max;default;Ganzzahlig;frozen\na;0;9;;WAHR;nein\nb;;;2,5;;x")
+    assert (found["a"].integer, found["a"].frozen) == (True, False)
+    assert (found["b"].frozen, found["b"].baseline) == (True, 2.5)
