@@ -45,12 +45,12 @@ def main() -> None:
     deck = make_deck(options.faults, Random(options.seed))
     with ProcessPoolExecutor(options.lanes) as lanes:
         places = [folder / f"unbroken-{number}" for number in range(len(jobs))]
-        unbroken = dict(zip(jobs, lanes.map(run_unbroken, places, JOBS.values()), strict=True))
+        unbroken = list(zip(jobs, lanes.map(run_unbroken, places, JOBS.values()), strict=True))
         playing = []
         for number in range(options.lanes):
             lane = Lane(deck[number :: options.lanes], options.seed + number, tmpfs=options.tmpfs)
-            order = jobs[number:] + jobs[:number]
-            playing.append(lanes.submit(lane.play, folder / f"lane-{number}", order, unbroken))
+            order = unbroken[number:] + unbroken[:number]
+            playing.append(lanes.submit(lane.play, folder / f"lane-{number}", order))
         tallies = [lane.result() for lane in playing]
     show(tallies)
     if broken := [message for tally in tallies for message in tally.broken]:

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
@@ -28,7 +28,6 @@ JOBS = {
 CHEAP_SHARE = 2.5  # faults of each kind that needs no new Ray, for one of each kind that does
 MOST_PER_TUNING = 4  # it has no workers, and would use up the faults that strike a driver
 EVICTIONS_PER_LAUNCH = 4
-PAUSE = 0.4  # seconds a simulation
 
 
 @dataclass
@@ -52,8 +51,9 @@ def make_deck(size: int, dice: Random) -> list[Fault]:
 
 
 def run_unbroken(folder: Path, words: Sequence[str]) -> Trial:
-    trial = Trial(folder, [*words, "pool.backend=inline", "pool.timeout=1h"], pause=0)
-    trial.launch()
+    trial = Trial(folder, words)
+    trial.hurry()
+    trial.launch("pool.backend=inline", "pool.timeout=1h")
     trial.check_ending([0])
     return trial
 
@@ -65,15 +65,15 @@ class Lane:
         self.deck, self.dice, self.tmpfs = deck, Random(seed), tmpfs
         self.tally = Tally()
 
-    def play(self, folder: Path, jobs: Sequence[str], unbroken: Mapping[str, Trial]) -> Tally:
-        for number, job in enumerate(itertools.cycle(jobs)):
+    def play(self, folder: Path, unbroken: Sequence[tuple[str, Trial]]) -> Tally:
+        for number, (job, model) in enumerate(itertools.cycle(unbroken)):
             if not self.deck:
                 break
             if job == "tune" and not any(map(_suits_a_tuning, self.deck)):
                 continue
-            trial = Trial(folder / str(number), JOBS[job], pause=PAUSE)
+            trial = Trial(folder / str(number), model.words)
             try:
-                self.carry_out(job, trial, unbroken[job])
+                self.carry_out(job, trial, model)
                 shutil.rmtree(trial.folder)
             except Broken as error:
                 self.tally.broken.append(f"{trial.folder}: {error}")
@@ -99,11 +99,13 @@ class Lane:
         is_pressed = self.job != "tune" and (
             self.dice.random() * endings * EVICTIONS_PER_LAUNCH < 2 * evictions
         )
-        trial.launch(**MEMORY_MONITOR if is_pressed else {})
+        trial.launch(variables=MEMORY_MONITOR if is_pressed else {})
         if is_pressed:
             ending = self._under_memory_pressure()
         while not ending and trial.wait_for_results(3) and trial.sleep(self.dice.uniform(0, 0.5)):
             fault = self._strike(self._suits_the_job)
+            if not self.deck:
+                trial.hurry()
             if fault and fault.exits:
                 ending = fault
             elif self.deck and set(self.deck) == {MEMORY} and self.job != "tune":
@@ -116,7 +118,7 @@ class Lane:
         began = time.time()
         self.trial.wait(lambda: self.trial.processes("raylet"), "Ray")
         for _ in range(EVICTIONS_PER_LAUNCH):
-            self._strike(lambda fault: fault is MEMORY)
+            self._strike(lambda fault: fault == MEMORY)
         self.trial.unsafe.append((began, time.time()))
         signals = ("driver killed", "SIGTERM", "terminal closed")
         return self._strike(lambda fault: fault.name in signals) or self._stop()
@@ -129,18 +131,19 @@ class Lane:
     def _suits_the_job(self, fault: Fault) -> bool:
         if self.job == "tune":
             return _suits_a_tuning(fault) and self.struck < MOST_PER_TUNING
-        return fault is not MEMORY
+        return fault != MEMORY
 
     def _strike(self, suits: Callable[[Fault], bool]) -> Fault | None:
         fault = next(filter(suits, self.deck), None)
         if fault is None or not self.trial.is_running:
             return None
-        try:
-            if not fault.strike(self.trial, self.dice):
-                return None
-        except (psutil.NoSuchProcess, ProcessLookupError):  # it ended just before
-            return None
         self.deck.remove(fault)
+        has_struck = False
+        with contextlib.suppress(psutil.NoSuchProcess, ProcessLookupError):  # it ended just before
+            has_struck = fault.strike(self.trial, self.dice)
+        if not has_struck:
+            self.deck.append(fault)
+            return None
         self.tally.faults[fault.name, self.job] += 1
         self.struck += 1
         print(time.strftime("%X"), self.trial.folder, self.job, fault.name, sep="  ", flush=True)

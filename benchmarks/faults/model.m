@@ -2,7 +2,9 @@ function out = model(p)
 % A bowl that takes its time, notes each simulation that it finishes, and hangs when told to.
     trial = getenv('FAULT_TRIAL');
     check_out();
-    pause(str2double(getenv('FAULT_PAUSE')));
+    if ~exist([trial '/hurry'], 'file')
+        pause(0.4);
+    end
     if exist(sprintf('%s/hang-%d', trial, getpid()), 'file')
         fclose(fopen(sprintf('%s/hung-%d', trial, getpid()), 'w'));
         pause(3600);

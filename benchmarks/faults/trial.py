@@ -31,8 +31,8 @@ class Broken(AssertionError):
 class Trial:
     """Every process of it has `FAULT_TRIAL` in its environment, or descends from one that has."""
 
-    def __init__(self, folder: Path, words: Sequence[str], *, pause: float) -> None:
-        self.folder, self.words, self.pause = folder, words, pause
+    def __init__(self, folder: Path, words: Sequence[str]) -> None:
+        self.folder, self.words = folder, words
         self.disk = folder / "disk"
         self.out = self.disk / "out"
         self.disk.mkdir(parents=True)
@@ -43,7 +43,7 @@ class Trial:
         self.orphans: list[psutil.Process] = []  # that only the next start can end
         self.longest_afterlife = 0.0
 
-    def launch(self, **variables: str) -> None:
+    def launch(self, *more_settings: str, variables: dict[str, str] | None = None) -> None:
         (self.disk / "tmp").mkdir(exist_ok=True)
         self.terminal, its_end = os.openpty()
         os.set_blocking(self.terminal, False)
@@ -53,21 +53,24 @@ class Trial:
             os.login_tty(its_end)
             ctypes.CDLL(None).prctl(PR_SET_PTRACER, campaign, 0, 0, 0)
 
-        variables |= {
+        own = {
             "FAULT_TRIAL": str(self.folder),
-            "FAULT_PAUSE": str(self.pause),
             "SIMTUNE_STATE": str(self.folder / "state"),
             "TMPDIR": str(self.disk / "tmp"),
         }
-        job, *settings = self.words
+        job, *settings = *self.words, *more_settings
         argv = [sys.executable, "-m", "simtune", job, STUDY, "--out", self.out]
         self.driver = subprocess.Popen(
             [*argv, *(f"--set={setting}" for setting in settings)],
-            env=os.environ | variables,
+            env=os.environ | own | (variables or {}),
             preexec_fn=settle_in,
         )
         os.close(its_end)
         self.screen = ""
+
+    def hurry(self) -> None:
+        """Simulations take no time from now on."""
+        (self.folder / "hurry").touch()
 
     @property
     def is_running(self) -> bool:
@@ -133,7 +136,7 @@ class Trial:
         self.close_terminal()
         ended = time.monotonic()
         if self.driver.returncode not in codes or "Traceback" in self.screen:
-            raise Broken(f"exit code {self.driver.returncode}:\n{self.screen[-3000:]}")
+            raise Broken(f"exit code {self.driver.returncode}:\n{self.screen[-3000:]!r}")
         while left := set(self.processes()) - set(self.orphans):
             if time.monotonic() > ended + ENGINE_SECONDS:
                 raise Broken(f"alive {ENGINE_SECONDS} s after the run: {left}")

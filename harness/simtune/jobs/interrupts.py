@@ -1,6 +1,7 @@
 """Ctrl-C asks a job to wind down, and a second one or a termination signal stops it at once."""
 
 import contextlib
+import os
 import signal
 import threading
 import time
@@ -20,7 +21,7 @@ class Interrupts:
     @contextlib.contextmanager
     def handled(self) -> Iterator[None]:
         """Take over only signals that still do what they do by default: `nohup` must hold."""
-        handlers = {"SIGINT": self._ctrl_c, "SIGTERM": self._terminate, "SIGHUP": self._terminate}
+        handlers = {"SIGINT": self._ctrl_c, "SIGTERM": self._terminate, "SIGHUP": self._hang_up}
         defaults = (signal.SIG_DFL, signal.default_int_handler)
         with contextlib.ExitStack() as stack:
             if threading.current_thread() is threading.main_thread():
@@ -37,4 +38,13 @@ class Interrupts:
             raise KeyboardInterrupt
 
     def _terminate(self, *_: object) -> None:
+        raise KeyboardInterrupt
+
+    def _hang_up(self, *_: object) -> None:
+        """Writing to a closed terminal is an error, which would make a failure of this stop."""
+        for stream in (1, 2):
+            try:
+                os.write(stream, b"")
+            except OSError:
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
         raise KeyboardInterrupt

@@ -107,6 +107,10 @@ class Monitor(logging.Handler):
             draft.write_text(json.dumps({"ends_at": self.ends_at, "seats": seats}), "ascii")
             draft.replace(self.file)
 
+    def stop_bar(self) -> None:
+        with contextlib.suppress(OSError):  # the terminal may be gone
+            self.bar.stop()
+
     def say(self, text: str) -> None:
         with contextlib.suppress(OSError):  # the terminal may be gone
             self.console.print(printable(text), soft_wrap=True)
@@ -122,5 +126,6 @@ def open_monitor(folder: Path, *, visible: bool) -> Iterator[Monitor]:
         stack.callback(monitor.file.unlink, missing_ok=True)
         stack.enter_context(monitor.interrupts.handled())
         if monitor.redraws:
-            stack.enter_context(monitor.bar)
+            monitor.bar.start()
+            stack.callback(monitor.stop_bar)
         yield monitor

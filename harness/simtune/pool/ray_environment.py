@@ -18,6 +18,8 @@ _PRIVATE_INSTANCE = {
     # Simulations are the work that matters: not niced, and not first in line for the OOM killer.
     "RAY_worker_niceness": "0",
     "RAY_worker_oom_score_adjustment": "0",
+    # Ray's processes would write their titles over the mark by which a sweep finds them.
+    "SPT_NOENV": "1",
     "RAY_ROTATION_MAX_BYTES": str(2**21),
     "RAY_ROTATION_BACKUP_COUNT": "1",
 }
