@@ -22,6 +22,11 @@ JOBS = {
     "run": ("run",),
     "landscape": ("landscape",),
     "run, auto": ("run", "optimizer.preset=auto"),
+    "run, scenarios": (
+        *("run", "simulator.seed_input=seed", "optimizer.iterations=30", "pool.seats=12"),
+        *("scenarios.dry.inputs.mu=1", "scenarios.wet.inputs.mu=0.6"),
+        *("constraints.level.output=pitch", "constraints.level.at_most=0.5"),
+    ),
     "tune": ("tune",),
     "transfer": ("transfer", "landscape.samples=64", "optimizer.iterations=10", "tuning.trials=24"),
 }

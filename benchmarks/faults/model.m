@@ -11,6 +11,9 @@ function out = model(p)
     end
     x = [p.a, p.b, p.c, p.d, p.e];
     out.distance = sum((1:5) .* (x - 0.3) .^ 2) + 0.2 * sin(9 * p.a) + 0.01 * randn();
+    if isfield(p, 'mu')
+        out.distance = out.distance / p.mu + 0.01 * sin(p.seed);
+    end
     out.pitch = p.a + p.b;
     if p.c > 1.7
         error('this corner of the box always fails');

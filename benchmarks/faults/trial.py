@@ -151,7 +151,7 @@ class Trial:
         stored = {
             (store.relative_to(out), *row)
             for store in out.rglob("study.sqlite")
-            for table in ("attempts WHERE final", "batches")
+            for table in ("attempts WHERE final", "results", "batches")
             for row in _query(store, f"SELECT * FROM {table}")
         }
         if lost := self.stored - stored:
@@ -194,7 +194,8 @@ class Trial:
         """Results that are stored, and simulations that wait for a retry."""
         statement = """SELECT
             (SELECT count(*) FROM attempts WHERE final) + (SELECT count(*) FROM batches),
-            (SELECT count(*) FROM (SELECT 1 FROM attempts GROUP BY point HAVING NOT max(final)))"""
+            (SELECT count(*) FROM
+                (SELECT 1 FROM attempts GROUP BY simulation HAVING NOT max(final)))"""
         stores = list(self.out.rglob("study.sqlite"))
         rows = [row for store in stores for row in _query(store, statement, mode="ro")]
         if len(rows) < len(stores):  # simtune has yet to make or repair one

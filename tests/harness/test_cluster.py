@@ -148,5 +148,7 @@ def test_a_node_runs_the_drivers_version_of_the_model(tmp_path, kind, node_has):
     worker = moved(study, tmp_path / "scratch", tmp_path / "node", changes[node_has])
     with contextlib.closing(worker):
         worker.start()
-        assert worker.run({"a": 0})["objective"] == 7
+        assert (
+            worker.run({"parameters": {"a": 0}, "scenario": None, "seed": None})["objective"] == 7
+        )
     assert Path("node/model").exists() == (node_has != "the same")

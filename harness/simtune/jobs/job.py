@@ -102,10 +102,11 @@ def write_report(folder: Path) -> None:
 @contextlib.contextmanager
 def _sole_writer(folder: Path) -> Iterator[None]:
     present = [name for name in DERIVED_FILES if (folder / name).exists()]
-    if present and not (folder / FILE_NAME).exists():
+    store = folder / FILE_NAME
+    if present and not (store.exists() and store.stat().st_size):
         raise StudyError(
-            f"{folder} holds {present[0]} but no {FILE_NAME}, and simtune never overwrites "
-            "results. Choose another folder with --out."
+            f"{folder} holds {present[0]} but no {FILE_NAME}, or an empty one, and simtune never "
+            "overwrites results. Choose another folder with --out."
         )
     with contextlib.ExitStack() as stack:
         try:

@@ -12,8 +12,11 @@ from simtune.jobs.job import is_running, stored_study
 from simtune.jobs.monitor import activity_file
 from simtune.jobs.wording import duration
 from simtune.pool.pool import seat_log
+from simtune.problems.recommendation import recommend
 from simtune.store.database import Database
 from simtune.store.evaluations import EvaluationLog
+from simtune.store.searches import SearchState
+from simtune.store.simulations import SimulationLog
 
 RECENT_FAILURES = 5
 STAGE = "stage"  # in the store: the subfolder of the job that this one is waiting for
@@ -28,9 +31,12 @@ class Status:
     done: int
     total: int
     evaluations: int
+    simulations: int  # more than evaluations where each takes several scenarios or seeds
     failures: int
     best: float | None
     baseline: float | None
+    note: str  # what to know about the best
+    stop_reason: str | None
     seconds_left: float | None
     busy_seats: int
     seats: list[dict[str, Any]]
@@ -44,9 +50,12 @@ class Status:
         ]
         if self.evaluations:
             lines.append(f"evaluations: {self.evaluations}, of which {self.failures} failed")
+        if self.simulations != self.evaluations:
+            lines.append(f"simulations: {self.simulations}")
         if self.best is not None:
             against = "" if self.baseline is None else f" (baseline {self.baseline:.6g})"
             lines.append(f"best: {self.best:.6g}{against}")
+        lines += self.note.splitlines()
         if self.seats:
             lines += [
                 f"busy seats: {self.busy_seats} of {len(self.seats)}",
@@ -75,16 +84,19 @@ def status(folder: str | Path) -> Status:
                 )
         study, evaluations = stored_study(database), EvaluationLog(database, run=None)
         state, counts = database.get("state") or "running", evaluations.count_by_status()
-        best, baseline = evaluations.best(study.objective.sign), evaluations.baseline()
+        advice = recommend(database, study)
         return Status(
             job=database.get("job"),
             state="running" if running else "dead" if state == "running" else state,
             message=database.get("message") or "",
             **database.get("progress") or {"unit": "step", "done": 0, "total": 1},
             evaluations=sum(counts.values()),
+            simulations=SimulationLog(database).count(),
             failures=sum(counts.values()) - counts.get("ok", 0),
-            best=best.objective if best else None,
-            baseline=baseline.objective if baseline else None,
+            best=advice.best.objective if advice.best else None,
+            baseline=advice.baseline.objective if advice.baseline else None,
+            note=advice.note,
+            stop_reason=SearchState.load(database).ending,
             seconds_left=activity["ends_at"] and max(0.0, activity["ends_at"] - time.time()),
             busy_seats=sum(seat["state"] == "busy" for seat in activity["seats"]),
             seats=activity["seats"],

@@ -20,10 +20,10 @@ class Opening:
     cargo: Cargo | None
 
 
-def send(stream: IO[bytes], *message: object) -> None:
+def send(stream: IO[bytes], *messages: tuple[object, ...]) -> None:
     """A broken pipe is not reported here: the reading side sees the same death."""
     with contextlib.suppress(BrokenPipeError):
-        stream.write(pickle.dumps(message))
+        stream.write(b"".join(map(pickle.dumps, messages)))
         stream.flush()
 
 

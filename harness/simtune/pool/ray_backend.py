@@ -146,8 +146,12 @@ class _HostProcess:
 
     def _write(self, stream: IO[bytes]) -> None:
         with contextlib.suppress(BrokenPipeError), stream:
-            while order := self.orders.get():
-                channel.send(stream, *order)
+            while True:
+                # All at once: after each write a busy driver makes this thread wait for the GIL.
+                orders = [self.orders.get() for _ in range(self.orders.qsize() or 1)]
+                if None in orders:
+                    return
+                channel.send(stream, *filter(None, orders))
 
     def _read(self, stream: IO[bytes]) -> None:
         with stream:

@@ -70,7 +70,7 @@ class Host:
         try:
             actor = self.site.new_actor()
         except LicenceRefused as refusal:
-            channel.send(self.to_driver, worker_id, Reply("refused", message=str(refusal)))
+            channel.send(self.to_driver, (worker_id, Reply("refused", message=str(refusal))))
             return
         placed = actor.__ray_ready__.remote().future()
         self.hosted[worker_id] = Hosted(actor, launch.log, time.monotonic(), placed)
@@ -105,13 +105,13 @@ class Host:
             with contextlib.suppress(OSError), log.open("ab") as stream:
                 stream.write(reply.output)
             reply = replace(reply, output=b"")
-        channel.send(self.to_driver, worker_id, reply)
+        channel.send(self.to_driver, (worker_id, reply))
 
     def _heartbeat(self) -> None:
-        channel.send(self.to_driver, None, Reply("ok"))
+        channel.send(self.to_driver, (None, Reply("ok")))
         for worker_id, hosted in {} if self.site.is_local else self.hosted.items():
             if not hosted.placed.done() and time.monotonic() > hosted.since + PLACING_SECONDS:
-                channel.send(self.to_driver, worker_id, Reply("unplaced"))
+                channel.send(self.to_driver, (worker_id, Reply("unplaced")))
 
 
 def _reply_of(done: Future[Reply]) -> Reply:
@@ -138,9 +138,9 @@ def main() -> None:
         host = Host(open_site(opening, folder), to_driver)
     except Exception as error:
         where = f"join the Ray cluster at {opening.address}" if opening.address else "start Ray"
-        channel.send(to_driver, None, Reply("fatal", JobError(f"Could not {where}: {error}")))
+        channel.send(to_driver, (None, Reply("fatal", JobError(f"Could not {where}: {error}"))))
         raise
-    channel.send(to_driver, None, Reply("ok"))
+    channel.send(to_driver, (None, Reply("ok")))
     threading.Thread(target=host.listen, args=[from_driver], daemon=True).start()
     host.serve()
 

@@ -81,7 +81,8 @@ class Database:
 
     def get(self, key: str) -> Any:
         rows = self.execute("SELECT value FROM meta WHERE key = ?", [key])
-        return json.loads(rows[0][0]) if rows else None
+        with self._decoding(key):
+            return json.loads(rows[0][0]) if rows else None
 
     def put(self, key: str, value: object) -> None:
         self.execute("REPLACE INTO meta VALUES (?, ?)", [key, json.dumps(value)])
@@ -90,7 +91,8 @@ class Database:
         import numpy as np
 
         rows = self.execute("SELECT name, npy FROM arrays WHERE run = ?", [run])
-        return {name: np.load(io.BytesIO(npy), allow_pickle=False) for name, npy in rows}
+        with self._decoding("the optimiser's state"):
+            return {name: np.load(io.BytesIO(npy), allow_pickle=False) for name, npy in rows}
 
     def put_arrays(self, arrays: Mapping[str, "NDArray[Any]"], run: int = 0) -> None:
         import numpy as np
@@ -105,6 +107,9 @@ class Database:
         ((verdict,),) = self.execute("PRAGMA quick_check(1)")
         if verdict != "ok":
             raise self._damaged(verdict)
+        found = {sql for (sql,) in self.execute("SELECT sql FROM sqlite_master")}
+        if not self.is_new and not found >= set(TABLES):
+            raise self._damaged("its tables are not those of its format")
 
     def _check_format(self) -> bool:
         """Refuse a foreign or newer file, and say whether this one is still empty."""
@@ -131,6 +136,13 @@ class Database:
             ):
                 raise self._damaged(str(error)) from error
             raise JobError(f"Cannot use {self.path}: {error}. What it holds is safe.") from error
+
+    @contextlib.contextmanager
+    def _decoding(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, EOFError) as error:
+            raise self._damaged(f"cannot read {what}") from error
 
     def _damaged(self, cause: str) -> StudyError:
         return StudyError(f"{self.path} is damaged ({cause}). It is left as it is.")
