@@ -42,6 +42,7 @@ OUTPUTS = (
     "distance_sd",  # m, standard deviation over the stops
     "stop_time",  # s, from the first touch of the pedal to rest
     "lock_time",  # s, with any wheel locked
+    "peak_slip",  # of any wheel, the largest in any stop: how near it came to locking
     "cycles_front",  # ABS cycles per wheel and second
     "cycles_rear",
     "peak_yaw",  # degrees, the largest in any stop

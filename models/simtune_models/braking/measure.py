@@ -37,6 +37,8 @@ def measure(s: State, car: Car) -> None:
         slowest = min(front, s.spin[first + REAR_LEFT], s.spin[first + REAR_RIGHT])
         if vx > manoeuvre.lock_speed and car.tyre.radius * slowest < manoeuvre.lock_share * vx:
             s.lock_time[n] += manoeuvre.step
+        if vx > manoeuvre.lock_speed:
+            s.peak_slip[n] = max(s.peak_slip[n], 1.0 - car.tyre.radius * slowest / vx)
         s.front_dumps[n] = (s.cycles[first + FRONT_LEFT] + s.cycles[first + FRONT_RIGHT]) / 2
         s.rear_dumps[n] = (s.cycles[first + REAR_LEFT] + s.cycles[first + REAR_RIGHT]) / 2
         s.peak_yaw[n] = max(s.peak_yaw[n], abs(s.yaw[n]))

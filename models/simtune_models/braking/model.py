@@ -25,8 +25,7 @@ def simulate(
     stops = simulate_stops(parameters, scenario, seeds)
     outputs = {name: float(values.mean()) for name, values in stops.items()}
     outputs["distance_sd"] = float(stops["distance"].std())
-    outputs["peak_yaw"] = float(stops["peak_yaw"].max())
-    outputs["peak_drift"] = float(stops["peak_drift"].max())
+    outputs |= {name: float(stops[name].max()) for name in ("peak_slip", "peak_yaw", "peak_drift")}
     return {name: outputs[name] for name in OUTPUTS}
 
 
@@ -79,6 +78,7 @@ def _results(state: State) -> dict[str, Floats]:
         "distance": state.distance,
         "stop_time": state.stop_time,
         "lock_time": state.lock_time,
+        "peak_slip": state.peak_slip,
         "cycles_front": state.front_dumps / state.stop_time,
         "cycles_rear": state.rear_dumps / state.stop_time,
         "peak_yaw": np.degrees(state.peak_yaw),

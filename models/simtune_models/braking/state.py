@@ -90,6 +90,7 @@ class State:
     distance: PerStop
     stop_time: PerStop
     lock_time: PerStop
+    peak_slip: PerStop
     front_dumps: PerStop  # per wheel
     rear_dumps: PerStop
     peak_yaw: PerStop

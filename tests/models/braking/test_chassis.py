@@ -77,7 +77,7 @@ def test_locked_wheels_slide_as_far_as_the_closed_form_says(grip, distance):
 def test_without_abs_the_wheels_lock():
     outputs = simulate(NO_ABS)
     assert outputs["distance"] == pytest.approx(50.0, rel=0.01)
-    assert outputs["lock_time"] > 2.5
+    assert outputs["lock_time"] > 2.5 and outputs["peak_slip"] == 1
     assert outputs["cycles_front"] == 0
 
 

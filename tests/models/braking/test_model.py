@@ -44,6 +44,13 @@ def test_the_default_abs_cycles_and_never_locks():
     assert stops["distance"].std() == pytest.approx(0.2, abs=0.07)
 
 
+def test_the_peak_slip_is_the_one_that_a_trace_shows():
+    stop = trace({}, "rough", seed=4)
+    fast = stop["speed"] > 4.2
+    slips = 1 - stop["wheel_speed"][fast] / stop["speed"][fast, None]
+    assert simulate({}, "rough", [4])["peak_slip"] == pytest.approx(slips.max(), abs=0.02)
+
+
 def test_the_vdc_saves_a_little_on_a_dry_road():
     passive, active = (simulate({"vdc_gain": gain}, seeds=HUNDRED)["distance"] for gain in (0, 4))
     assert 0.001 < 1 - active / passive < 0.02

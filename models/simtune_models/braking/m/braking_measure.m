@@ -16,6 +16,8 @@ function s = braking_measure(s, setup)
     locked = s.vx > manoeuvre.lock_speed & ...
              setup.tyre.radius * min(s.spin) < manoeuvre.lock_share * s.vx;
     s.lock_time = s.lock_time + manoeuvre.step * (moving & locked);
+    slip = 1 - setup.tyre.radius * min(s.spin) ./ max(s.vx, manoeuvre.lock_speed);
+    s.peak_slip = max(s.peak_slip, (moving & s.vx > manoeuvre.lock_speed) .* slip);
     s.stop_time(moving) = s.time(1) - manoeuvre.brake_time;
     s.front_dumps(moving) = sum(s.cycles(1:2, moving), 1) / 2;
     s.rear_dumps(moving) = sum(s.cycles(3:4, moving), 1) / 2;

@@ -6,6 +6,7 @@ function out = braking_outputs(s, setup)
     out.distance_sd = sqrt(sum((s.distance - out.distance) .^ 2) / stops);
     out.stop_time = sum(s.stop_time) / stops;
     out.lock_time = sum(s.lock_time) / stops;
+    out.peak_slip = max(s.peak_slip);
     out.cycles_front = sum(s.front_dumps ./ duration) / stops;
     out.cycles_rear = sum(s.rear_dumps ./ duration) / stops;
     out.peak_yaw = max(s.peak_yaw) * 180 / pi;
