@@ -50,8 +50,12 @@ class FmuSimulator(Simulator):
         self.outputs = self.settings.outputs or {
             name: FmuOutput(signal=name)
             for name, variable in self.variables.items()
-            if variable.causality == "output" and variable.type not in ("String", "Binary")
+            if variable.causality == "output"
+            and variable.type not in ("String", "Binary", "Clock")
+            and not variable.shape
         }
+        if fmpy.platform not in fmpy.supported_platforms(self.folder):
+            raise StudyError(f"{self.settings.model.name} has no binary for {fmpy.platform}.")
         self._check_names()
         self._choose_times()
 
@@ -59,17 +63,23 @@ class FmuSimulator(Simulator):
         import fmpy
 
         # Each call makes a fresh instance, since reset() crashes some exporters' models.
-        result = fmpy.simulate_fmu(
-            self.folder,
-            model_description=self.description,
-            start_values={name: self._typed(name, value) for name, value in parameters.items()},
-            output=list({output.signal for output in self.outputs.values()}),
-            stop_time=self.stop_time,
-            output_interval=self.step,
-        )
+        instance = fmpy.instantiate_fmu(self.folder, self.description)
+        try:
+            result = fmpy.simulate_fmu(
+                self.folder,
+                model_description=self.description,
+                fmu_instance=instance,
+                start_values={name: self._typed(name, value) for name, value in parameters.items()},
+                output=list({output.signal for output in self.outputs.values()}),
+                stop_time=self.stop_time,
+                output_interval=self.step,
+            )
+        finally:
+            instance.freeInstance()  # after an error FMPy would keep it, and its library's state
         time = result["time"]
         # FMPy returns a shortened result without an error, which would pass for a short stop.
-        if time[-1] < self.stop_time - self.step / 2 and not self.settings.may_stop_early:
+        # It also leaves out a last part of a step, if the FMU takes only whole ones.
+        if self.stop_time - time[-1] > 0.999 * self.step and not self.settings.may_stop_early:
             raise SimulationFailed(
                 f"the FMU stopped at {time[-1]:g} s of {self.stop_time:g} s "
                 "(set may_stop_early = true if it is meant to)"

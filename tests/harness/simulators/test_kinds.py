@@ -143,6 +143,17 @@ def test_an_fmu_that_stops_early_fails_unless_it_may(version):
     assert "stopped at 0.5" in cut_off.message
 
 
+def test_an_fmu_with_fixed_steps_ends_at_the_last_whole_one():
+    outputs = {"distance": {"signal": "x"}}
+    (attempt,) = simulate(fmu_study(2, step=0.35, outputs=outputs), [{}])
+    assert attempt.value["outputs"]["distance"] == pytest.approx(math.exp(-2 * 0.7))
+
+
+def test_an_fmu_that_failed_is_unloaded():
+    assert simulate(fmu_study(3), [{"fault": models.FAIL}])[0].status == "error"
+    assert "decay.so" not in Path("/proc/self/maps").read_text()
+
+
 def test_an_fmu_refuses_a_parameter_that_it_does_not_have():
     with pytest.raises(simtune.StudyError, match="no parameter 'gian'; did you mean 'gain'"):
         run(fmu_study(3, {"gian": {"lower": 0, "upper": 1}}))
