@@ -8,10 +8,12 @@ import psutil
 import pytest
 
 import simtune
+from simtune.study.braking_settings import BrakingSettings
 from simtune_models.braking.data import OUTPUTS
 from simtune_models.braking.model import simulate
 from simtune_models.braking.twin import M_FOLDER
 from tests.harness.studies import EXAMPLES, command, run, start_command, wait_until
+from tests.simulink_bridge.seats import started
 
 OCTAVE = EXAMPLES / "braking-octave.toml"
 SIMULINK = EXAMPLES / "braking-simulink.toml"
@@ -42,6 +44,17 @@ def test_the_octave_example_optimises(octave):
     )
     assert result.evaluations.objective.nunique() == 3
     assert_python_agrees(result)
+
+
+@pytest.mark.parametrize("engine", ["python", "octave", "simulink"])
+def test_each_engine_changes_to_the_road_of_a_scenario_and_a_seed(engine, request):
+    if engine != "python":
+        request.getfixturevalue("octave" if engine == "octave" else "matlab")
+    settings = BrakingSettings(engine=engine, stops=2)
+    with started(settings, {"slip_f": 0.1}) as simulator:
+        simulator.reseed(4)
+        outputs = simulator.simulate({"slip_f": 0.12, "scenario": "high-grip"})
+    assert outputs == pytest.approx(simulate({"slip_f": 0.12}, "high-grip", [6, 7]), abs=1e-6)
 
 
 def stored(folder):

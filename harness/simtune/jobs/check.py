@@ -227,7 +227,7 @@ class _Check:
 
     def _toward(self, name: str, goal: float) -> float:
         """As far as the linear constraints let it go alone. If not at all, others will move too."""
-        p, baseline = self.study.parameters[name], self.study.baseline
+        p, baseline = self.study.parameters[name], self.space.baseline
         shares = (2.0**-halvings for halvings in range(MOST_HALVINGS))
         values = (p.nearest(p.baseline * (1 - share) + goal * share) for share in shares)
         allowed = (x for x in values if x != p.baseline and self.space.allows(baseline | {name: x}))

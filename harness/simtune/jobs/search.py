@@ -1,5 +1,6 @@
 """One CMA-ES run kept in step with the store, and the loop that feeds runs to a pool."""
 
+import itertools
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -103,6 +104,18 @@ class Search:
         orders = [(self.space.values(position), cases) for position in self.es.ask().tolist()]
         self._begin("search", (last + 1, last + self.schedule.rounds))
         self.state.asked = self.ledger.order(last + 1, "search", orders)
+        self._fill_spare_seats()
+
+    def _fill_spare_seats(self) -> None:
+        """Seats that known points leave free go to the untried neighbours of the leader."""
+        state, cases = self.state, self.study.cases()
+        new = len(self.evaluations.unsettled(state.first, state.last))
+        spare = len(state.asked) - new
+        if spare and (leader := self.evaluations.leader(self.study.objective.sign)):
+            around = self.space.neighbours(leader.parameters)
+            untried = ((x, cases) for x in around if self.evaluations.find(x) is None)
+            orders = list(itertools.islice(untried, spare))
+            self.ledger.order(state.first, "search", orders, taken=new * len(cases))
 
     def _tell(self) -> None:
         new = self.evaluations.between(self.state.first, self.state.last)
@@ -216,22 +229,31 @@ def drive(searches: Sequence[Search], pool: Pool, monitor: Monitor) -> Iterator[
     """Run searches side by side, each at its own pace. Yields whenever one has moved on."""
     owners: dict[int, Search] = {}  # by the id of each simulation under way
     awaited: Counter[Search] = Counter()
+    ledger = searches[0].ledger
 
-    def feed(search: Search) -> None:
-        requests = search.next_simulations()
+    def feed(search: Search, requests: dict[int, Request]) -> None:
         owners.update(dict.fromkeys(requests, search))
         awaited[search] = len(requests)
         submit(requests, pool)
         monitor.dispatch(pool)
 
     for search in searches:
-        feed(search)
+        feed(search, search.next_simulations())
     yield
     for attempts in monitor.drain(pool):
-        searches[0].ledger.record(attempts)
         answered = [owners.pop(a.key) for a in attempts if a.final and a.key in owners]
         awaited.subtract(answered)
-        for search in dict.fromkeys(answered):
-            if not awaited[search]:
-                feed(search)
-                yield
+        ready = [search for search in dict.fromkeys(answered) if not awaited[search]]
+        if not ready:
+            ledger.record(attempts)
+            continue
+        try:  # one commit for the last results and the next points, since every seat waits for it
+            with ledger.database.transaction():
+                ledger.record(attempts)
+                batches = {search: search.next_simulations() for search in ready}
+        except Exception:
+            ledger.record(attempts)  # they were rolled back too
+            raise
+        for search, requests in batches.items():
+            feed(search, requests)
+        yield

@@ -17,7 +17,7 @@ from simtune.pool.shipping import Cargo, pack
 from simtune.pool.time_limit import TimeLimit
 from simtune.pool.worker import Worker
 from simtune.simulators.worker import worker_for
-from simtune.study.identity import _walk
+from simtune.study.identity import walk_files
 from simtune.study.pool_settings import PoolSettings
 from simtune.study.study import Study
 from simtune_bridge import leftovers, system
@@ -84,7 +84,7 @@ def open_simulator_pool(study: Study, folder: Path, workers: int | None = None) 
     simulator = study.require_simulator()
     workers = workers or count_workers(study.pool, simulator.memory_per_worker)
     roots = simulator.files()
-    files = (file for root in roots for _, file in _walk(root))
+    files = (file for root in roots for _, file in walk_files(root))
     with scratch_folder() as scratch:
 
         def make_worker(seat: int) -> Worker:

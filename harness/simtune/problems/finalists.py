@@ -34,5 +34,5 @@ def finalists(
 def safest(
     study: Study, candidates: Sequence[Evaluation], baseline: Evaluation
 ) -> list[Evaluation]:
-    """The one with the most to spare, if there is any."""
-    return sorted(candidates, key=lambda each: -margin(study, each.outputs, baseline.outputs))[:1]
+    """The one with the most to spare, if there is any; of equals, the last."""
+    return sorted(candidates, key=lambda each: margin(study, each.outputs, baseline.outputs))[-1:]

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from simtune.jobs.wording import counted
-from simtune.problems.scoring import breaches, loss
+from simtune.problems.scoring import breaches, loss, readings
 from simtune.store.database import Database
 from simtune.store.evaluations import Evaluation, EvaluationLog
 from simtune.study.study import Study
+
+NONE_FEASIBLE = "No feasible calibration was found, so none is recommended."
 
 
 @dataclass(frozen=True)
@@ -97,8 +99,8 @@ def _from_the_search(database: Database, study: Study) -> Recommendation:
     usual = baseline.outputs if baseline else {}
     if leader and not leader.feasible:
         note = (
-            "No calibration keeps to the constraints, so none is recommended. The nearest is "
-            f"evaluation {leader.id}, where {breaches(study, leader.outputs, usual)}."
+            f"{NONE_FEASIBLE} The nearest is evaluation {leader.id}, "
+            f"where {breaches(study, leader.outputs, usual)}."
         )
         return Recommendation(None, baseline, note)
     notes = [_on_the_baseline(study, baseline)] if baseline else []
@@ -122,9 +124,10 @@ def _verdict(study: Study, validation: Validation) -> str:
         cause = f"On fresh seeds the best finalist is not feasible: {challenger.message}."
     if validation.best:
         return f"{cause} Keep the baseline."
-    return f"No calibration keeps to the constraints, so none is recommended. {cause}"
+    return f"{NONE_FEASIBLE} {cause}"
 
 
 def _on_the_baseline(study: Study, baseline: Evaluation) -> str:
-    broken = breaches(study, baseline.outputs, baseline.outputs)
-    return f"The baseline is not feasible: {broken}." if broken else ""
+    found = readings(study, baseline.outputs, baseline.outputs)
+    broken = dict.fromkeys(reading.constraint for reading in found if reading.excess > 0)
+    return f"The baseline is not feasible: it breaks {', '.join(broken)}." if broken else ""

@@ -50,7 +50,7 @@ def across_scenarios(study: Study, means: Mapping[str | None, Result]) -> Result
     counted, total = [means[name] for name in weights], sum(weights.values())
 
     def weighted(values: Iterable[float]) -> float:
-        return sum(w * x for w, x in zip(weights.values(), values, strict=True)) / total
+        return sum(w / total * x for w, x in zip(weights.values(), values, strict=True))
 
     if study.objective.combine == "worst":
         whole = max(counted, key=lambda result: loss(study, result))

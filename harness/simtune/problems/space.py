@@ -1,7 +1,7 @@
 """Between the optimiser's box and the points that may be simulated."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,6 +46,14 @@ class Space:
 
     def allows(self, values: Mapping[str, float]) -> bool:
         return all(constraint.allows(values) for constraint in self.sums)
+
+    def neighbours(self, values: Mapping[str, float]) -> Iterator[dict[str, float]]:
+        """The allowed points that lie one step away in one parameter."""
+        for name, p in self.free.items():
+            for step in (-p.spacing, p.spacing) if p.spacing else ():
+                moved = {**values, name: p.nearest(values[name] + step)}
+                if self.allows(moved):
+                    yield moved
 
     def resolution(self, position: Sequence[float]) -> list[float]:
         """The length of one step on each axis around this position, or 0."""

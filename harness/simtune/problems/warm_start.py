@@ -123,6 +123,8 @@ def _from_folder(study: Study, folder: Path) -> list[_Old]:
         earlier.objective.goal,
         earlier.constraints,
     )
+    if best and is_same_aim:  # with its figures on fresh seeds, if it was validated
+        evaluations = [*(each for each in evaluations if each.id != best.id), best]
     return [
         _Old(
             {name: each.parameters[name] for name in shared},
@@ -131,7 +133,7 @@ def _from_folder(study: Study, folder: Path) -> list[_Old]:
             is_baseline=each.role == "baseline",
             is_recommended=each is best,
         )
-        for each in [*evaluations, *([best] if best and is_same_aim else [])]
+        for each in evaluations
         if each.objective is not None
     ]
 

@@ -63,7 +63,8 @@ class CommandSimulator(Simulator):
                 code = process.wait(self.context.timeout)
             finally:
                 process.kill()  # also whatever it left running
-            log.seek(max(start, log.seek(0, os.SEEK_END) - MESSAGE_BYTES))
+            end = log.seek(0, os.SEEK_END)
+            log.seek(max(start if start <= end else 0, end - MESSAGE_BYTES))  # it may be emptied
             last_words = log.read().decode(errors="replace").strip()
         if code is None:
             raise SimulationTimeout(f"no result after {self.context.timeout:g} s")

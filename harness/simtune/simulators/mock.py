@@ -1,5 +1,6 @@
 """The mock: a smooth bowl over any study's parameters, with faults on demand."""
 
+import functools
 import hashlib
 import math
 import os
@@ -60,8 +61,7 @@ class MockSimulator(Simulator):
         """0 at a point inside the bounds that depends on the names, and higher all around."""
         squares = 0.0
         for name, (lower, upper) in self.context.bounds.items():
-            shape = random.Random(f"{output}/{name}")
-            centre, weight = shape.uniform(0.2, 0.8), shape.uniform(2, 10)
+            centre, weight = _shape(output, name)
             squares += weight * ((values[name] - lower) / (upper - lower) - centre) ** 2
         return squares / len(self.context.bounds)
 
@@ -80,3 +80,9 @@ class MockSimulator(Simulator):
             if self.context.own_process:
                 os._exit(1)
             raise SimulatorLost("the mock crashed on purpose (crash_rate)")
+
+
+@functools.cache
+def _shape(output: str, parameter: str) -> tuple[float, float]:
+    dice = random.Random(f"{output}/{parameter}")
+    return dice.uniform(0.2, 0.8), dice.uniform(2, 10)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Self
 
-from pydantic import Field, PlainValidator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from simtune.study.parameters import Parameter
 from simtune.study.scenarios import output_in
@@ -27,7 +27,7 @@ def _to_limit(value: object) -> float | str | None:
     )
 
 
-Limit = Annotated[float | str | None, PlainValidator(_to_limit)]
+Limit = Annotated[float | str | None, BeforeValidator(_to_limit)]
 
 
 class Constraint(Section):
@@ -69,7 +69,7 @@ class Constraint(Section):
         """The outputs of an evaluation that it applies to."""
         if self.output is None:
             return []
-        where: list[str | None] = [self.scenario] if self.scenario else [*scenarios]
+        where: list[str | None] = [*scenarios] if self.scenario is None else [self.scenario]
         return [output_in(self.output, scenario) for scenario in where or [None]]
 
     def total(self, values: Mapping[str, float]) -> float:

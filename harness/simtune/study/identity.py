@@ -15,7 +15,7 @@ LITTER = (".*", "__pycache__", "slprj", "*.slxc", "*.autosave", "*.asv", "*.log"
 def hash_files(files: list[Path]) -> dict[str, str]:
     """A digest of each file, by name and not by path, so that a project may move."""
     digests: dict[str, str] = {}
-    for name, path in (entry for root in files for entry in _walk(root)):
+    for name, path in (entry for root in files for entry in walk_files(root)):
         try:
             with path.open("rb") as stream:
                 digest = hashlib.file_digest(stream, "sha256").hexdigest()
@@ -25,13 +25,13 @@ def hash_files(files: list[Path]) -> dict[str, str]:
     return digests
 
 
-def _walk(root: Path) -> Iterator[tuple[str, Path]]:
+def walk_files(root: Path) -> Iterator[tuple[str, Path]]:
     if not root.is_dir():
         yield root.name, root
         return
     for path in sorted(root.iterdir()):
         if _is_model(path):
-            yield from ((f"{root.name}/{name}", file) for name, file in _walk(path))
+            yield from ((f"{root.name}/{name}", file) for name, file in walk_files(path))
 
 
 def _is_model(path: Path) -> bool:

@@ -4,7 +4,7 @@ import math
 from datetime import UTC, date, datetime, time
 from typing import Annotated
 
-from pydantic import Field, PlainValidator, TypeAdapter
+from pydantic import BeforeValidator, Field, TypeAdapter
 
 from simtune.study.section import Duration, Section
 
@@ -23,7 +23,7 @@ class StopSettings(Section):
     """The `[stop]` table: reasons to end the search before `optimizer.iterations`."""
 
     target: float | None = Field(None, description="Stop at a feasible objective this good.")
-    deadline: Annotated[float | datetime | None, PlainValidator(_to_deadline)] = Field(
+    deadline: Annotated[float | datetime | None, BeforeValidator(_to_deadline)] = Field(
         None, description='End within this running time, like "36h", or by 2027-03-01T08:00:00.'
     )
     patience: int | None = Field(

@@ -115,6 +115,12 @@ class Study(Section):
     tuning: TuningSettings = Field(default_factory=TuningSettings)
     transfer: TransferSettings = Field(default_factory=TransferSettings)
 
+    @field_validator("warm_start", mode="before")
+    @classmethod
+    def _allow_none(cls, given: object) -> object:
+        """TOML has no other way to say so, and an empty path would be the study's folder."""
+        return None if given == "" else given
+
     @field_validator("parameters", mode="before")
     @classmethod
     def _gather_parameters(cls, given: object, info: ValidationInfo) -> object:

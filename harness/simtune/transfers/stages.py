@@ -7,7 +7,6 @@ from simtune.jobs.status import STAGE
 from simtune.landscapes.job import landscape
 from simtune.landscapes.result import LandscapeResult
 from simtune.presets import resolve
-from simtune.study.stop_settings import ValidationSettings
 from simtune.study.study import Study
 from simtune.transfers.plan import (
     DEFAULT,
@@ -51,7 +50,7 @@ def tune_on(job: Job, function: int, origin: Origin, *, progress: bool) -> list[
 
 
 def tuning_study(study: Study, function: int) -> Study:
-    """The sizes that CMA-ES meets: free parameters, and batches of candidates.
+    """Its budgets count batches of candidates, which are the iterations that CMA-ES sees.
 
     Smaller budgets of `[tuning]` are tuned too: they are cheap, and complete the front.
     """
@@ -60,16 +59,8 @@ def tuning_study(study: Study, function: int) -> Study:
     shortest = -(-CMAConfig().population_for(seats) // seats)
     smaller = (budget for budget in study.tuning.budgets if shortest <= budget < compared[-1])
     changes = {"functions": (function,), "budgets": tuple(sorted({*smaller, *compared}))}
-    plain = {
-        "parameters": study.free,
-        "objective": study.objective.model_copy(update={"replicates": 1}),
-        "scenarios": {},
-        "constraints": {},
-        "validation": ValidationSettings(iterations=0),
-        "pool": study.pool.model_copy(update={"seats": seats}),
-    }
     tuning = study.tuning.model_copy(update=changes)
-    return study.model_copy(update={"report": False, "tuning": tuning, **plain})
+    return study.model_copy(update={"report": False, "tuning": tuning})
 
 
 def untuned_contenders(study: Study) -> list[Contender]:

@@ -99,3 +99,8 @@ BUILT_IN = [
     {"simulator": {"kind": "bbob", "function": 2, "dimension": 3}},
     {"simulator": {"kind": "braking", "stops": 1}},
 ]
+BUILT_IN_SCENARIOS = [
+    {"dry": {}, "wet": {}},
+    {"one": {"inputs": {"instance": 1}}, "two": {"inputs": {"instance": 2}}},
+    {"dry": {}, "slippery": {"inputs": {"scenario": "wet"}}},
+]

@@ -38,12 +38,13 @@ def study(request):
     return own_study(request.param, request)
 
 
-def simulate(study, changes, **pool_settings):
+def simulate(study, changes, cases=None, **pool_settings):
     """The final attempt at each of these changes to the baseline, made in order on one seat."""
     study = simtune.read_study(study, {f"pool.{key}": v for key, v in pool_settings.items()})
     with open_simulator_pool(study, Path("out").absolute(), workers=1) as pool:
         for key, change in enumerate(changes):
-            pool.submit(key, request_for(study.baseline | change, study.cases()[0]))
+            case = cases[key] if cases else study.cases()[0]
+            pool.submit(key, request_for(study.baseline | change, case))
         attempts = []
         while pool.pending:
             attempts += pool.collect()
@@ -86,3 +87,45 @@ def test_each_fault_gets_its_status_and_the_seat_works_on(own, short_timeout):
     assert [a.status for a in attempts] == ["error", "error", "timeout", "crashed", "ok"]
     assert all(attempt.message and attempt.value is None for attempt in attempts[:-1])
     assert attempts[-1].value["objective"] == pytest.approx(models.distance(1, 0.02))
+
+
+def test_a_scenarios_inputs_and_the_seed_reach_the_model(own):
+    changes = {
+        "parameters": {"fault": models.PARAMETERS["fault"]},
+        "scenarios": {"short": {"inputs": {"hold": 0.01}}, "long": {"inputs": {"hold": 0.08}}},
+        "simulator.seed_input": "gain",
+        "objective.replicates": 2,
+    }
+    study = simtune.read_study(own, changes)
+    attempts = simulate(study, [{}] * 4, study.cases())
+    assert [attempt.value["objective"] for attempt in attempts] == pytest.approx(
+        [models.distance(seed, hold) for hold in (0.01, 0.08) for seed in (1, 2)]
+    )
+
+
+@pytest.mark.parametrize(
+    ("kind", "scenarios"), list(zip(models.BUILT_IN, models.BUILT_IN_SCENARIOS, strict=True))
+)
+def test_a_built_in_model_depends_on_its_scenario_and_seed_alone(kind, scenarios):
+    study = simtune.Study(**kind, scenarios=scenarios, objective={"replicates": 2}, **SMALL)
+    is_seeded = study.simulator.takes_seed
+    if study.simulator.kind == "mock":
+        study = simtune.read_study(study, {"simulator.noise": 0.1})
+    values = [a.value["objective"] for a in simulate(study, [{}] * 8, study.cases() * 2)]
+    assert values[:4] == values[4:] and len(set(values)) == (4 if is_seeded else 2)
+
+
+@pytest.mark.parametrize("builder", [models.octave, models.matlab])
+def test_m_code_takes_text_and_draws_its_random_numbers_from_the_seed(builder, request):
+    simulator = builder(Path.cwd(), request)
+    Path("model.m").write_text("function y = model(p)\ny = numel(p.road) + rand() / 2;\nend\n")
+    study = simtune.Study(
+        simulator=simulator,
+        parameters=models.PARAMETERS,
+        scenarios={"a": {"inputs": {"road": "wet"}}, "b": {"inputs": {"road": "rough"}}},
+        objective={"replicates": 2},
+        **SMALL,
+    )
+    one, two, *rough = (a.value["objective"] for a in simulate(study, [{}] * 4, study.cases()))
+    assert int(one) == int(two) == 3 and one != two
+    assert rough == pytest.approx([one + 2, two + 2])
