@@ -53,9 +53,11 @@ def on_results(name, command=True):
     ]
 
 
-def reproduction(name):
-    call = f"simtune.reproduce_{name}(OUT, quick=True)"
-    return Case(f"reproduce {name}", "`--quick`", call, f"reproduce {name} --quick --out OUT", True)
+def reproduction(name, input, settings, words="", arguments=""):
+    call = f"simtune.reproduce_{name}(OUT, quick=True, overrides={settings}, {arguments})"
+    words += "".join(f" --set {key}={value}" for key, value in settings.items())
+    command = f"reproduce {name} --quick --out OUT {words}"
+    return Case(f"reproduce {name}", f"`--quick`, {input}", call, command, is_large=True)
 
 
 def search(n, iterations):
@@ -79,7 +81,7 @@ def measure(name):
     ]
 
 
-SMALL, LARGE = "4 parameters, 49 evaluations", "70 parameters, 15,001 evaluations"
+SMALL, LARGE = "4 parameters, 49 evaluations", "70 parameters, 7,501 evaluations"
 BOX = "{'lower': 0, 'upper': 1}"
 CASES = [
     Case("--help", "", command="--help"),
@@ -104,13 +106,22 @@ CASES = [
     *on_results("load", command=False),
     *on_results("report"),
     job("landscape", "4 parameters, 64 samples", "small"),
-    job("landscape", "12 parameters, a German CSV of 2,000 samples", "table", is_large=True),
+    job(
+        "landscape",
+        "12 parameters, a German CSV of 8,000 samples, no halves",
+        "table",
+        is_large=True,
+    ),
     job("tune", "4 dimensions, 80 trials", "small"),
     job("tune", "18 dimensions, 600 trials", "tuning", is_large=True),
     job("transfer", "4 parameters, 80 trials", "small"),
-    job("transfer", "18 parameters, 200 trials", "transfer", is_large=True),
-    reproduction("paper"),
-    reproduction("thesis"),
+    job("transfer", "18 parameters, 200 trials, 4 halves", "transfer", is_large=True),
+    reproduction(
+        "paper",
+        "one stop, 10 iterations",
+        {"simulator.stops": 1, "transfer.budgets": [10], "pool.backend": "inline"},
+    ),
+    reproduction("thesis", "2 dimensions", {}, "--dimension 2", "dimensions=[2]"),
     Case("CMAES", "4 parameters, 10 iterations", search(4, 10)),
     Case("CMAES", "400 parameters, 100 iterations", search(400, 100), is_large=True),
     Case("bbob", "f9, one point in 4 dimensions", "simtune.bbob(9, 3, 4)([1, 2, 3, 4])"),
@@ -160,11 +171,11 @@ def write_inputs():
     light = "transfer = { references = 1, runs = 2 }\nlandscape.samples = %d\ntuning.trials = %d\n"
     study("small", 4, 8, 6, light % (64, 80) + "tuning.budgets = [6]")
     study("ray", 4, 8, 6, backend="ray")
-    study("large", 70, 50, 300)
+    study("large", 70, 50, 150)
     study("wide", "'wide.xlsx'", 30, 20)
-    study("table", 12, 30, 1, "landscape.table = 'samples.csv'")
+    study("table", 12, 30, 1, "landscape = { table = 'samples.csv', resamples = 0 }")
     study("tuning", 18, 30, 40, "tuning = { trials = 600, runs = 20, functions = [9] }")
-    study("transfer", 18, 30, 25, light % (256, 200))
+    study("transfer", 18, 30, 25, light % (256, 200) + "landscape.resamples = 4")
     Path("braking.toml").write_text(
         "simulator = { kind = 'braking', stops = 1 }\n"
         "optimizer.iterations = 1\npool.backend = 'inline'"
@@ -174,7 +185,7 @@ def write_inputs():
         book.active.append(row)
     book.save("wide.xlsx")
     rng = np.random.default_rng(7)
-    x = rng.uniform(-3, 4, (2000, 12))
+    x = rng.uniform(-3, 4, (8000, 12))
     rows = [[*(f"p{i}" for i in range(12)), "objective"], *np.c_[x, abs(x).sum(axis=1)].tolist()]
     Path("samples.csv").write_text("\n".join(";".join(map(str, r)) for r in rows).replace(".", ","))
     runs = simtune.benchmark("auto", 1, dimension=2, runs=20, target=1e-3)

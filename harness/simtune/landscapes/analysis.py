@@ -1,5 +1,6 @@
 """From the stored sample to features, distances, and the ranking on halves of the sample."""
 
+import contextlib
 from collections.abc import Sequence
 
 import numpy as np
@@ -72,13 +73,13 @@ class _Extractor:
 
     def features(self, x: Array, values: Array) -> list[dict[str, float]]:
         design, rows = Design(x), []
-        for y in values:
-            if self.monitor.interrupts.requested:
-                raise KeyboardInterrupt
-            self.monitor.publish()
-            rows.append(
-                design.features(standardised(y) if self.job.study.landscape.standardise else y)
-            )
+        problems = map(standardised, values) if self.job.study.landscape.standardise else values
+        with contextlib.closing(design.features_of_each(problems)) as found:
+            for row in found:
+                if self.monitor.interrupts.requested:
+                    raise KeyboardInterrupt
+                self.monitor.publish()
+                rows.append(row)
         self.done += 1
         self._show()
         return rows

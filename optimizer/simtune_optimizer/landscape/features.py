@@ -1,6 +1,9 @@
 """The 68 features of Thomaser et al. 2023, section 4, under flacco's names."""
 
 import math
+import os
+from collections.abc import Generator, Iterable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +16,8 @@ from simtune_optimizer.landscape.level_sets import level_sets
 from simtune_optimizer.landscape.regression import Regressions
 
 FEWEST_POINTS = 16
+POINTS_PER_THREAD = 2000  # with fewer, numpy's calls are so short that threads wait for the GIL
+MOST_THREADS = 8
 
 
 class Design:
@@ -39,6 +44,17 @@ class Design:
                 **principal_components(np.column_stack([self.x, y]), "init"),
             }
         return {name: float(v) if math.isfinite(v) else math.nan for name, v in found.items()}
+
+    def features_of_each(
+        self, problems: Iterable[Array]
+    ) -> Generator[dict[str, float], None, None]:
+        """In order, and on several cores where that pays. Close it to stop early."""
+        threads = min(len(self.x) // POINTS_PER_THREAD, os.cpu_count() or 1, MOST_THREADS)
+        if threads < 2:
+            yield from map(self.features, problems)
+        else:
+            with ThreadPoolExecutor(threads) as executor:
+                yield from executor.map(self.features, problems)
 
 
 def standardised(y: Array) -> Array:

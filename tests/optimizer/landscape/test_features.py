@@ -11,6 +11,7 @@ from scipy.stats import norm, qmc
 
 from simtune import landscape_features
 from simtune_optimizer.landscape import geometry
+from simtune_optimizer.landscape.features import Design
 
 HERE = Path(__file__).parent
 PFLACCO = json.loads((HERE / "pflacco_features.json").read_text())
@@ -165,3 +166,11 @@ def test_awkward_samples_give_numbers_or_nan(seed):
 def test_a_useless_sample_is_refused(x, y, cause):
     with pytest.raises(ValueError, match=cause):
         landscape_features(x, y)
+
+
+def test_threads_give_the_same_features_in_the_same_order():
+    x = np.random.default_rng(5).uniform(-5, 5, (4000, 2))
+    design, problems = Design(x), [np.abs(x - shift).sum(axis=1) for shift in range(4)]
+    np.testing.assert_equal(
+        list(design.features_of_each(problems)), [design.features(y) for y in problems]
+    )
