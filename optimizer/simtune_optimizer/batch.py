@@ -13,12 +13,14 @@ import numpy as np
 from numpy.lib.recfunctions import repack_fields
 from numpy.typing import ArrayLike, NDArray
 
+from simtune_optimizer.assistance.assistant import one_blas_thread
 from simtune_optimizer.config import CMAConfig
 from simtune_optimizer.engine import iteration, state
 from simtune_optimizer.engine.iteration import Indices
 from simtune_optimizer.engine.simd import LANES
 from simtune_optimizer.engine.state import Engine, Floats, Records
 from simtune_optimizer.presets import preset
+from simtune_optimizer.stepping import Stepper
 
 # Packs per block: many make the set-up cheap per run, but a block should stay in the cache.
 _FEWEST_PACKS, _MOST_PACKS = 4, 16
@@ -90,8 +92,8 @@ def run_batch(
     """Run once per seed, for `iterations` of `seats` or for `evaluations` one after another.
 
     A run stops at a value of `target` or less. `budgets` are in the unit of the budget; the best
-    value at each is what a run with that budget finds, unless threshold convergence is on or
-    the preset is chosen by budget. A Python objective is called from this thread only.
+    value at each is what a run with that budget finds, unless the settings depend on the budget,
+    as `auto`, `threshold`, `settle` and `finish` do. A Python objective is called from this thread.
     """
     low, high = state.checked_box(lower, upper)
     budget = _checked_budget(iterations, evaluations, budgets)
@@ -117,13 +119,14 @@ def run_batch(
         iteration.prepare(engine, room)
         if x0 is not None:
             state.set_start(engine, x0)
-        return job.finish(engine, runs)
+        return job.finish(Stepper(engine, config, room), runs)
 
     workers = (threads or os.cpu_count() or 1) if compiled else 1
     blocks = _split(keys.size, workers, low.size * config.population_for(seats))
     if workers == 1 or len(blocks) == 1:
         return _join([run_block(runs) for runs in blocks])
-    with ThreadPoolExecutor(workers) as pool:
+    # The limit is the process's, so one thread must not lift it while another fits a model.
+    with one_blas_thread(), ThreadPoolExecutor(workers) as pool:
         try:
             return _join(list(pool.map(run_block, blocks)))
         finally:
@@ -170,9 +173,9 @@ class _Job:
     history: bool
     abandoned: threading.Event
 
-    def finish(self, engine: Engine, runs: Indices) -> BatchResult:
+    def finish(self, stepper: Stepper, runs: Indices) -> BatchResult:
         """Run one block to its end. Packs that have ended are left out as it goes."""
-        records = engine.packs.runs
+        engine, records = stepper.engine, stepper.engine.packs.runs
         log = np.empty(_LOG_LENGTH + self.room * records.size, state.IMPROVEMENT)
         improvements = [log[:0]]
         while not self.abandoned.is_set():
@@ -188,9 +191,10 @@ class _Job:
             if isinstance(self.objective, Compiled):
                 columns = (live[:, None] * LANES + np.arange(LANES)).ravel()
                 block = self.objective.block(runs[np.minimum(columns, runs.size - 1)])
-                logged = _drive(engine, live, x, values, log, block)
+                advance = _iterate_compiled if stepper.assistants else _drive
+                logged = advance(stepper, live, x, values, log, block)
             else:
-                logged = _iterate(engine, live, x, values, log, self.objective)
+                logged = _iterate(stepper, live, x, values, log, self.objective)
             if self.history or self.budgets.size:
                 improvements.append(log[:logged].copy())
         return self._result(engine, runs, np.concatenate(improvements))
@@ -214,10 +218,11 @@ class _Job:
 
 
 def _drive(
-    engine: Engine, live: Indices, x: Floats, values: Floats, log: Records, block: Block
+    stepper: Stepper, live: Indices, x: Floats, values: Floats, log: Records, block: Block
 ) -> int:
+    """Many iterations without leaving compiled code."""
     drive: Any = iteration.drive
-    arrays = (engine, live, x, values, log)
+    arrays = (stepper.engine, live, x, values, log)
     with _COMPILING:
         # Typed as a function pointer, every objective shares one compiled and cached loop.
         if not drive.overloads:
@@ -226,12 +231,21 @@ def _drive(
     return int(drive(*arrays, block.kernel, block.data, 1 + _NUMBERS_PER_CALL // x.size))
 
 
+def _iterate_compiled(
+    stepper: Stepper, live: Indices, x: Floats, values: Floats, log: Records, block: Block
+) -> int:
+    """One iteration on a compiled objective, after which the models have their turn."""
+    stepper.ask(live, x)
+    block.kernel(block.data, x, values)
+    return stepper.tell(live, values, log)
+
+
 def _iterate(
-    engine: Engine, live: Indices, x: Floats, values: Floats, log: Records, objective: Vectorised
+    stepper: Stepper, live: Indices, x: Floats, values: Floats, log: Records, objective: Vectorised
 ) -> int:
     """One iteration on a Python objective, which sees only the points that are offered."""
-    iteration.ask(engine, live, x)
-    offered = np.arange(len(x))[:, None] < engine.packs.runs["offered"][live].ravel()
+    stepper.ask(live, x)
+    offered = np.arange(len(x))[:, None] < stepper.engine.packs.runs["offered"][live].ravel()
     points = x.transpose(0, 2, 1)[offered]
     answer = np.asarray(objective(points), dtype=float)
     if answer.shape != (len(points),):
@@ -240,7 +254,7 @@ def _iterate(
             f"and returned shape {answer.shape}"
         )
     values[offered] = answer
-    return iteration.tell(engine, live, values, log)
+    return stepper.tell(live, values, log)
 
 
 def _best_at(improvements: Records, runs: int, budgets: Indices) -> Floats:

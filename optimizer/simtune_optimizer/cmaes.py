@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Mapping
+from statistics import NormalDist
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from simtune_optimizer.engine import iteration
 from simtune_optimizer.engine.simd import LANES
 from simtune_optimizer.engine.state import (
     IMPROVEMENT,
+    INFEASIBLE,
     MAX_POPULATION,
     REMEMBERED,
     Engine,
@@ -23,13 +25,15 @@ from simtune_optimizer.engine.state import (
     user_units,
 )
 from simtune_optimizer.presets import preset
+from simtune_optimizer.stepping import Stepper
 
 _VECTORS = ("mean", "mean_shift", "sigma_path", "covariance_path", "best_point")
 _ONLY_PACK = np.zeros(1, np.int64)
+_STEP_CHANGES = 0.25  # at least this many stepped coordinates of a candidate leave their step
 
 
 class Best(NamedTuple):
-    """The lowest finite value so far and its point. Until there is one: inf, at NaN."""
+    """The lowest finite, feasible value so far and its point. Until there is one: inf, at NaN."""
 
     x: Floats
     value: float
@@ -39,6 +43,8 @@ class CMAES:
     """Minimise inside a box. One `ask` and its `tell` are one iteration of at most `seats` points.
 
     `config` is a CMAConfig or a preset's name. Without `x0` the search starts at a random point.
+    `resolution` is the step to which the caller rounds each coordinate, or 0: the search stays wide
+    enough to reach the neighbouring steps.
     """
 
     def __init__(
@@ -51,6 +57,7 @@ class CMAES:
         seats: int = 30,
         x0: ArrayLike | None = None,
         seed: int = 1,
+        resolution: ArrayLike | None = None,
     ) -> None:
         low, high = checked_box(lower, upper)
         iterations, seats = operator.index(iterations), operator.index(seats)
@@ -59,6 +66,7 @@ class CMAES:
         self.config = config
         settings = settings_record(config, low.size, seats, iterations)
         seeds = np.array([operator.index(seed) % 2**64], np.uint64)
+        self._least_spreads = _least_spreads(resolution, high - low)
         self._x = np.zeros((seats, low.size, LANES))
         self._values = np.zeros((seats, LANES))
         self._log = np.zeros(seats, IMPROVEMENT)
@@ -69,18 +77,33 @@ class CMAES:
     def _adopt(self, engine: Engine, asked: bool) -> None:
         iteration.prepare(engine, len(self._x))
         self._engine, self._run = engine, engine.packs.runs[0, 0]
+        self._stepper = Stepper(engine, self.config, len(self._x))
         self._asked = asked and not self.done
 
     def ask(self) -> Floats:
         """The next iteration's points, as (candidates, n). The same ones until they are told."""
         if self.done:
             raise ValueError(f"the run has ended ({self.stop_reason}): check `done` before `ask`")
-        iteration.ask(self._engine, _ONLY_PACK, self._x)
+        if not self._run["sampled"]:
+            self._keep_spreads()
+        self._stepper.ask(_ONLY_PACK, self._x)
         self._asked = True
         return self._x[: self._run["offered"], :, 0].copy()
 
-    def tell(self, values: ArrayLike) -> None:
-        """Take one value per asked point, in the same order. NaN and infinities rank last."""
+    def _keep_spreads(self) -> None:
+        """Widen the coordinates whose candidates would all round to the same step."""
+        if not self._least_spreads.any():
+            return
+        i = np.arange(self._least_spreads.size)
+        covariance = self._engine.packs.covariance[0, :, :, 0]
+        covariance[i, i] = np.maximum(covariance[i, i], (self._least_spreads / self.sigma) ** 2)
+        iteration.prepare(self._engine, len(self._x))
+
+    def tell(self, values: ArrayLike, violations: ArrayLike | None = None) -> None:
+        """Take one value per asked point, in the same order. NaN and infinities rank last.
+
+        A point with a violation above zero ranks behind the feasible ones, by its violation.
+        """
         if not self._asked:
             raise ValueError("there are no points waiting for values: call `ask` before `tell`")
         told, count = np.asarray(values, dtype=float), int(self._run["offered"])
@@ -88,8 +111,10 @@ class CMAES:
             raise ValueError(
                 f"`tell` needs {count} values, one per asked point, but got shape {told.shape}"
             )
+        if violations is not None:
+            told = _with_violations(told, np.asarray(violations, dtype=float))
         self._values[:count, 0] = told
-        iteration.tell(self._engine, _ONLY_PACK, self._values, self._log)
+        self._stepper.tell(_ONLY_PACK, self._values, self._log)
         self._asked = False
 
     @property
@@ -109,7 +134,7 @@ class CMAES:
         """The best point told so far."""
         value = float(self._run["best_value"])
         x = user_units(self._engine, self._engine.packs.best_point[0, :, 0])
-        return Best(x if np.isfinite(value) else np.full_like(x, np.nan), value)
+        return Best(x, value) if value < INFEASIBLE else Best(np.full_like(x, np.nan), np.inf)
 
     @property
     def mean(self) -> Floats:
@@ -148,11 +173,14 @@ class CMAES:
         upper = np.triu(state["covariance"])
         state["covariance"] = upper + np.triu(upper, 1).T
         state["asked"] = np.array(self._asked)
+        for assistant in self._stepper.assistants:
+            state |= assistant.state()
         return state
 
     def restore(self, state: Mapping[str, ArrayLike]) -> None:
         """Go on from `state()`, under this object's settings and budget."""
-        if missing := self.state().keys() - state.keys():
+        needed = {name for name in self.state() if not name.startswith("model_")}
+        if missing := needed - state.keys():
             raise ValueError(f"this is not a CMAES state: it has no {min(missing)!r}")
         old = self._engine
         engine = allocate(old.settings, old.lower, old.upper, np.zeros(1, np.uint64))
@@ -168,6 +196,8 @@ class CMAES:
                 )
             view[...] = state[name]
         self._adopt(engine, asked=bool(state["asked"]))
+        for assistant in self._stepper.assistants:
+            assistant.restore(state)
         if run["elites"] != run["parents"] or not self.config.elitist:
             run["elites"] = 0  # they were chosen under other settings
 
@@ -180,6 +210,23 @@ class CMAES:
                 f"the state has a population of {run['population']} with {run['told']} told, "
                 f"which does not fit these settings' population of {first}"
             )
+
+
+def _least_spreads(resolution: ArrayLike | None, widths: Floats) -> Floats:
+    """In box widths: the standard deviation that keeps each stepped coordinate moving."""
+    steps = np.zeros_like(widths) if resolution is None else np.asarray(resolution, dtype=float)
+    if steps.shape != widths.shape or not (np.isfinite(steps) & (steps >= 0)).all():
+        raise ValueError(f"resolution must hold {widths.size} numbers of 0 or more, not {steps}")
+    chance = _STEP_CHANGES / max(int(np.count_nonzero(steps)), 1)
+    return steps / widths / 2 / NormalDist().inv_cdf(1 - chance / 2)
+
+
+def _with_violations(values: Floats, violations: Floats) -> Floats:
+    """One number to rank by: the value, or a violation scaled to lie above every value."""
+    if violations.shape != values.shape:
+        raise ValueError(f"`tell` needs {values.size} violations, but got shape {violations.shape}")
+    penalties = INFEASIBLE * np.clip(1e50 * violations, 1, 1e100)
+    return np.where(violations <= 0, values, penalties)
 
 
 def _arrays(engine: Engine) -> dict[str, Floats]:

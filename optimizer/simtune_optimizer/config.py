@@ -82,6 +82,22 @@ class CMAConfig:
         default="saturate", description="How a point outside the bounds is brought inside."
     )
 
+    complementary: bool = Field(
+        default=False, description="With orthogonal: also at right angles to recent generations."
+    )
+    settle: float = Field(
+        default=0.0, ge=0, le=2, description="Late fall of the log step size while values stall."
+    )
+    finish: float = Field(
+        default=0.0, ge=0, le=10, description="Fall of the log step size for the last generation."
+    )
+    model_step: float = Field(
+        default=0.0, ge=0, le=1, description="How far the mean moves to a fitted model's optimum."
+    )
+    model_shape: float = Field(
+        default=0.0, ge=0, le=1, description="How far the covariance follows that model's shape."
+    )
+
     threshold_start: float = Field(
         default=0.1, ge=0, le=1, description="First length threshold; 0.1 is a typical step."
     )
@@ -115,6 +131,11 @@ class CMAConfig:
                 "TPA spends two candidates on its probes, so it needs a population of at least 4, "
                 f"not {self.population}"
             )
+
+    @property
+    def assisted(self) -> bool:
+        """Whether a model is fitted to the evaluations."""
+        return self.model_step > 0 or self.model_shape > 0
 
     def population_for(self, seats: int) -> int:
         """The size of the first generation."""

@@ -3,11 +3,11 @@
 import difflib
 from typing import Any
 
+from simtune_optimizer.auto import auto
 from simtune_optimizer.config import CMAConfig
 from simtune_optimizer.formulas import textbook_population
 
 PAPER_BUDGETS = (10, 20, 30, 40, 60, 80, 100, 140)
-_PAPER_DIMENSION = _PAPER_SEATS = 30
 
 # Thomaser et al. (2023), Table 2, by reference function and iteration budget.
 _COLUMNS = (
@@ -47,7 +47,7 @@ PRESET_NAMES = ("auto", "default", "paper/default", *(f"paper/{row}" for row in 
 def preset(name: str, *, dimension: int = 30, seats: int = 30, iterations: int = 140) -> CMAConfig:
     """The settings called `name`: one of PRESET_NAMES, or an 11-digit structure string."""
     if name == "auto":
-        return _auto(dimension, seats, iterations)
+        return auto(dimension, seats, iterations)
     if name == "default":
         return CMAConfig()
     if name == "paper/default":
@@ -63,14 +63,6 @@ def preset(name: str, *, dimension: int = 30, seats: int = 30, iterations: int =
 
 def _from_row(row: tuple[Any, ...], **modules: Any) -> CMAConfig:
     return CMAConfig(**dict(zip(_COLUMNS, row, strict=True)), **modules)
-
-
-def _auto(dimension: int, seats: int, iterations: int) -> CMAConfig:
-    if (dimension, seats) != (_PAPER_DIMENSION, _PAPER_SEATS):
-        return CMAConfig(mirrored=True, orthogonal=True)
-    # Round the budget up: a row that runs for longer than it was tuned for stalls.
-    budget = next((b for b in PAPER_BUDGETS if b >= iterations), PAPER_BUDGETS[-1])
-    return preset(f"paper/f1-{budget}")
 
 
 def _thesis_defaults(dimension: int) -> CMAConfig:

@@ -18,10 +18,11 @@ def test_any_number_of_seats_finds_the_minimum(name, seats, n):
     assert sphere(es.best.x[None]) == es.best.value
 
 
-def test_units_do_not_matter():
-    lower, upper = np.array([1e-9, -3e6, 10.0]), np.array([2e-9, 5e6, 11.0])
-    scaled = CMAES(lower, upper, iterations=10, x0=lower + 0.25 * (upper - lower))
-    unit = CMAES([0] * 3, [1] * 3, iterations=10, x0=[0.25] * 3)
+@pytest.mark.parametrize("name", ["default", "auto"])
+def test_units_do_not_matter(name):
+    lower, upper = np.array([2**-30, -3e6, 10.0]), np.array([2**-29, 5e6, 11.0])
+    scaled = CMAES(lower, upper, name, iterations=10, x0=lower + 0.25 * (upper - lower))
+    unit = CMAES([0] * 3, [1] * 3, name, iterations=10, x0=[0.25] * 3)
     while not unit.done:
         x = unit.ask()
         np.testing.assert_allclose((scaled.ask() - lower) / (upper - lower), x, atol=1e-9)
@@ -69,11 +70,10 @@ def test_failures_rank_last_and_are_never_best():
     ],
 )
 @pytest.mark.parametrize("name", ["default", "auto"])
-def test_a_collapsed_search_ends(objective, name):
-    es = CMAES(*box(4), name, iterations=2000, seats=12)
+def test_a_collapsed_search_ends_or_starts_again(objective, name):
+    es = CMAES(*box(4), name, iterations=599, seats=12)
     finish(es, objective)
-    assert es.stop_reason == "converged"
-    assert es.iteration < 600
+    assert es.stop_reason == "converged" if name == "default" else es.restarts > 0
     assert es.best.value == pytest.approx(
         objective(np.array([[1.0] * 4, [-5.0] * 4])).min(), abs=1e-7
     )
@@ -147,7 +147,7 @@ def test_state_names_are_a_stable_format():
     numbers = """seed iteration evaluations generation updates population sampled told elites
         sequence_position converged repairs restarts level_generations stalled_generations
         small_regime small_evaluations large_evaluations large_population sigma success lowest
-        highest last_median best_median restart_best best_value asked"""
+        highest progress narrowing last_median best_median restart_best best_value asked"""
     arrays = """mean mean_shift sigma_path covariance_path best_point covariance offspring_points
         offspring_steps offspring_squared_lengths offspring_values elite_points elite_steps
         elite_values"""

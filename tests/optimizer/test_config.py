@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from simtune_optimizer.auto import LAWS
 from simtune_optimizer.config import CMAConfig
 from simtune_optimizer.presets import PRESET_NAMES, preset
 
@@ -55,11 +56,15 @@ def test_presets_are_valid_and_survive_json():
         assert CMAConfig(**json.loads(json.dumps(dataclasses.asdict(config)))) == config
 
 
-def test_auto_follows_the_budget_only_at_the_papers_size():
-    for iterations, row in [(1, 10), (40, 40), (41, 60), (1000, 140)]:
-        assert preset("auto", iterations=iterations) == preset(f"paper/f1-{row}")
-    textbook = CMAConfig(mirrored=True, orthogonal=True)
-    assert preset("auto", dimension=29) == preset("auto", seats=8) == textbook
+@pytest.mark.parametrize("dimension", [1, 30, 1000])
+@pytest.mark.parametrize("seats", [1, 4, 30, 1000])
+def test_auto_is_valid_and_smooth_at_any_size(dimension, seats):
+    for iterations in (6, 40, 10**6):
+        config = preset("auto", dimension=dimension, seats=seats, iterations=iterations)
+        config.check(dimension, seats, iterations)
+        longer = preset("auto", dimension=dimension, seats=seats, iterations=iterations + 1)
+        for name in LAWS:
+            assert getattr(longer, name) == pytest.approx(getattr(config, name), rel=0.1)
 
 
 def test_structure_digits_have_the_order_of_the_thesis():

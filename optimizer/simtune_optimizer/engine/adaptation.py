@@ -8,7 +8,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from simtune_optimizer.engine import linalg
+from simtune_optimizer.engine import linalg, schedule
 from simtune_optimizer.engine.jit import step
 from simtune_optimizer.engine.simd import (
     STRIP,
@@ -147,12 +147,10 @@ def adapt_step_size(
         run.success += rate * (signal - run.success)
         change = run.success
     else:
-        better = 0
-        for rank in range(run.ranked):
-            better += keys[rank, lane] < run.last_median
-        signal = (2 * better - run.ranked - 1) / run.ranked
-        run.success += run.csigma * (signal - run.success)
+        run.success += run.csigma * (schedule.success_signal(run, keys, lane) - run.success)
         change = run.success / max(2 - 2 / n, 1.0)
+    if settings.settle:
+        change -= schedule.settling(settings, run, keys, lane)
     run.sigma *= math.exp(change if change < _LARGEST_LOG_CHANGE else _LARGEST_LOG_CHANGE)
     run.last_median = run.median
     run.updates += 1

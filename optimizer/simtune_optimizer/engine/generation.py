@@ -2,7 +2,7 @@
 
 import math
 
-from simtune_optimizer.engine import adaptation, lifecycle, linalg, sampling, selection
+from simtune_optimizer.engine import adaptation, lifecycle, linalg, sampling, schedule, selection
 from simtune_optimizer.engine.jit import stage
 from simtune_optimizer.engine.simd import (
     LANES,
@@ -32,6 +32,8 @@ def sample(engine: Engine, p: int) -> None:
     count = 0
     for lane in range(LANES):
         if runs[lane].drawing:
+            if settings.finish or runs[lane].narrowing:
+                schedule.narrow_for_finish(settings, runs[lane])
             drawn = sampling.draw_normals(
                 settings, runs[lane], engine.sequence, scratch.words, scratch.normals[lane]
             )
@@ -40,6 +42,8 @@ def sample(engine: Engine, p: int) -> None:
     sampling.measure(settings, runs, vectors, lengths, count)
     if settings.orthogonal or settings.threshold:
         sampling.shape(settings, vectors, lengths, scratch.order, count)
+    if settings.complementary:
+        count = sampling.drop_earlier(settings, runs, vectors, lengths)
     linalg.colour(vectors, count, packs.factor[p], n)
     if settings.step_size == TPA:
         length = sampling.aim_probe(

@@ -2,7 +2,7 @@
 
 import math
 
-from simtune_optimizer.engine import draws, linalg
+from simtune_optimizer.engine import draws, linalg, schedule
 from simtune_optimizer.engine.jit import step
 from simtune_optimizer.engine.simd import LANES, count_set, lane_of
 from simtune_optimizer.engine.state import (
@@ -51,6 +51,7 @@ def choose_start(
         mean_shift[i, lane] = run.sigma * math.sqrt(12.0) * (draws.uniform(key, 2 * i + 1) - 0.5)
     run.restart_best = run.best_median = run.last_median = math.inf
     run.level_generations = run.stalled_generations = 0
+    run.progress, run.narrowing = schedule.FIRST_PROGRESS, 0.0
 
 
 @step
@@ -123,6 +124,7 @@ def track_progress(settings: Record, run: Record) -> None:
     elif run.restarts > 0:
         run.large_evaluations += run.told
     run.generation += 1
+    run.size = run.told
     run.told = run.sampled = 0
 
 

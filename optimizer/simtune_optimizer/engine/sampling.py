@@ -36,6 +36,21 @@ def first_sampled_slot(settings: Record) -> int:
 
 
 @step
+def own_draws(settings: Record, run: Record) -> int:
+    """How many z a generation needs."""
+    count: int = run.population - first_sampled_slot(settings)
+    return (count + 1) // 2 if settings.mirrored else count
+
+
+@step
+def earlier_generations(settings: Record, run: Record) -> int:
+    """With complementary sampling: how many generations before this one share its block of n."""
+    if not (settings.complementary and settings.orthogonal):
+        return 0
+    return int(run.generation % max(settings.dimension // own_draws(settings, run), 1))
+
+
+@step
 def draw_normals(
     settings: Record,
     run: Record,
@@ -43,17 +58,17 @@ def draw_normals(
     words: NDArray[np.uint64],
     normals: NDArray[np.float32],
 ) -> int:
-    """Draw one run's z for this generation, end to end. Returns how many vectors that is."""
-    count: int = run.population - first_sampled_slot(settings)
-    if settings.mirrored:
-        count = (count + 1) // 2
+    """Draw one run's z, end to end, from the start of its block. Returns how many that is."""
+    own, earlier = own_draws(settings, run), earlier_generations(settings, run)
+    count = own * (earlier + 1)
     size = -(-count * settings.dimension // _LOOP_WIDTH) * _LOOP_WIDTH
     if len(sequence):
-        start = run.sequence_position
+        start = max(run.sequence_position - own * earlier, 0)
         draws.fill_quasi_random(sequence, run.seed, start, count, words.view(np.uint32))
-        run.sequence_position += count
+        run.sequence_position += own
     else:
-        draws.fill_random(draws.stream(run.seed, draws.FOR_STEPS, run.generation), words, size // 2)
+        key = draws.stream(run.seed, draws.FOR_STEPS, run.generation - earlier)
+        draws.fill_random(key, words, size // 2)
     draws.normal_quantiles(words.view(np.int32), normals, size)
     return count
 
@@ -96,6 +111,22 @@ def shape(settings: Record, vectors: Floats, lengths: Floats, work: Floats, coun
             linalg.orthogonalise(vectors, row - row % n, row, lengths, work, n)
         present = maximum(linalg.squared_length(vectors[row], n), linalg.TINY)
         linalg.scale(vectors[row], sqrt(load(lengths, row) / present), n)
+
+
+@step
+def drop_earlier(settings: Record, runs: Records, vectors: Floats, lengths: Floats) -> int:
+    """Keep only this generation's z of each block. Returns the most that any run has."""
+    most = 0
+    for lane in range(LANES):
+        if not runs[lane].drawing:
+            continue
+        own = own_draws(settings, runs[lane])
+        first, most = own * earlier_generations(settings, runs[lane]), max(most, own)
+        for row in range(own):
+            lengths[row, lane] = lengths[first + row, lane]
+            for i in range(settings.dimension):
+                vectors[row, i, lane] = vectors[first + row, i, lane]
+    return most
 
 
 @step

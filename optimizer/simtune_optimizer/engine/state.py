@@ -17,6 +17,7 @@ Record = Any  # one element of a structured array; compiled code reads its field
 Records = Any
 
 PROBES = 2  # TPA's, in the first slots: forward, then backward
+INFEASIBLE = 1e200  # values from here up stand for constraint violations
 MAX_POPULATION = 4000  # restarts grow no further, which bounds memory
 
 # A setting with named options is stored as the option's position.
@@ -68,6 +69,8 @@ REMEMBERED: list[tuple[str, type]] = [
     ("large_population", np.float64),
     ("sigma", np.float64),
     ("success", np.float64),  # the smoothed signal of TPA or MSR
+    ("progress", np.float64),  # the smoothed signal that `settle` heeds
+    ("narrowing", np.float64),  # how much of the log step size `finish` has taken
     ("lowest", np.float64),  # this and the next: among this generation's values so far
     ("highest", np.float64),
     ("last_median", np.float64),
@@ -82,6 +85,7 @@ RUN = np.dtype(
     + _fields(np.float64, "mueff", "c1", "cc", "cmu", "csigma", "damping")
     # Working values of one iteration.
     + _fields(np.int64, "offered", "drawing", "complete", "learning", "ranked", "budget_needed")
+    + _fields(np.int64, "size")  # of the generation that has just ended
     + _fields(np.float64, "median", "decay", "path_gain")
     + _fields(np.int64, "in_use", "column", "evaluations_to_target"),
     align=True,
@@ -183,6 +187,8 @@ def allocate(settings: Records, lower: Floats, upper: Floats, seeds: NDArray[np.
     if chosen["restart"] != NO_RESTART:
         largest = max(largest, MAX_POPULATION)
     slots = largest * (2 if chosen["elitist"] else 1) + 2  # kernels work on pairs of rows
+    if chosen["complementary"]:
+        slots = max(slots, n + 2)
     count = -(-seeds.size // LANES)
     # An odd number of strips spreads a column of a matrix over all the sets of the cache.
     padded = (-(-n // STRIP) | 1) * STRIP
