@@ -89,7 +89,7 @@ class Assistant:
         share = self._settings["model_step"] * trust**_STEP_POWER
         self._mean += share * (self.optimum - self._mean)
         factor = model.stretch(self._settings["model_shape"] * trust**_SHAPE_POWER) @ self._factor
-        # A long axis that leaves the box would be clipped across the short ones, blinding selection.
+        # Bounds would clip an overlong axis across the short ones, which blinds selection.
         _, lengths, axes = np.linalg.svd(factor)
         factor = np.minimum(lengths, _WIDEST / trust / run["sigma"])[:, None] * axes
         self._covariance[...] = factor.T @ factor
