@@ -168,7 +168,9 @@ def test_auto_moves_on_to_the_settings_of_a_larger_budget():
     assert repeatable(longer)[:301].equals(repeatable(short))
     assert longer.best.objective < short.best.objective
     stored = Database(Path("out")).get("optimizer")["config"]
-    assert simtune.CMAConfig(**stored) == simtune.preset("paper/f1-30")
+    assert (
+        simtune.CMAConfig(**stored) == simtune.preset("auto", iterations=30) != short.study.config()
+    )
 
 
 def test_an_offset_in_the_objective_does_not_end_a_run_above_its_rounding_floor():

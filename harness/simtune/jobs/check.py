@@ -195,7 +195,7 @@ class _Check:
         mean = sum(self.seconds) / len(self.seconds)
         seconds = mean + iterations * max(mean * math.ceil(seats / workers), max(self.seconds))
         self.say(
-            f"The run: {counted(simulations, 'simulation')} on {counted(workers, 'worker')}, "
+            f"The run: up to {counted(simulations, 'simulation')} on {counted(workers, 'worker')}, "
             f"about {duration(seconds)}."
         )
         if (allowed := study.stop.seconds_left(0.0)) < seconds:

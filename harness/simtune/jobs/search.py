@@ -123,9 +123,7 @@ class Search:
         known = {each.id: each for each in new}
         results = [known.get(id) or self.evaluations.get(id) for id in self.state.asked]
         values = [loss(self.study, each) for each in results]
-        worst = max((each.objective or 0.0 for each in results), key=abs)
-        penalties = [each.violation and abs(worst) + 1 + each.violation for each in results]
-        self.es.tell([penalty or value for penalty, value in zip(penalties, values, strict=True)])
+        self.es.tell(values, [each.violation or 0.0 for each in results])
 
     def _reason_to_stop(self) -> StopReason | None:
         # A restart module is the optimiser's own answer to a plateau.
@@ -146,7 +144,7 @@ class Search:
         has_time = study.stop.seconds_left(state.seconds) > 0
         if state.last > state.validation_last and has_room and has_time:
             span = state.last + 1, state.last + length
-            validator = Validator(study, self.evaluations, self.seed, span)
+            validator = self._validator(span)
             if orders := validator.selection(self.space.values(self.es.mean.tolist())):
                 state.validation_first, state.validation_last = span
                 state.validation_iterations += length
@@ -156,9 +154,10 @@ class Search:
         self._begin(phase, span)
         self.state.asked = self.ledger.order(span[0], "validation", orders)
 
-    def _validator(self) -> Validator:
-        span = self.state.validation_first, self.state.validation_last
-        return Validator(self.study, self.evaluations, self.seed, span)
+    def _validator(self, span: Span | None = None) -> Validator:
+        span = span or (self.state.validation_first, self.state.validation_last)
+        # The start counts too: a warm one must not meet the seeds that once selected it.
+        return Validator(self.study, self.evaluations, f"{self.seed} {self._start}", span)
 
     def _begin(self, phase: Phase, span: Span) -> None:
         self.state.phase, (self.state.first, self.state.last) = phase, span
@@ -213,7 +212,7 @@ class Search:
             self.es.restore(arrays)
 
     def _new_optimizer(self) -> CMAES:
-        batches, _ = self._shape
+        batches, resolution = self._shape
         return CMAES(
             self.space.lower,
             self.space.upper,
@@ -222,6 +221,7 @@ class Search:
             seats=self.schedule.candidates,
             x0=self._start,
             seed=self.seed,
+            resolution=resolution,
         )
 
 

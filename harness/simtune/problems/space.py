@@ -12,6 +12,9 @@ from simtune.study.study import Study
 Floats = NDArray[np.float64]
 
 MOST_REFLECTIONS = 200
+SOFTNESS = 0.1  # of a range: a point much less than this beyond a limit lands almost on it
+CLEARANCE = 1e-12  # so that rounding cannot leave it beyond
+SOLVER_TOLERANCE = 1e-5
 NEGLIGIBLE = 1e-15  # of a range
 
 
@@ -91,6 +94,7 @@ class _Region:
         """Mirror at each broken limit in turn.
 
         Merely moving onto the limit would make a plateau beyond it, on which a search can stay.
+        A sharp mirror would make a kink, at which it converges slowly, so this one is rounded.
         """
         x = self._scaled(values)
         for _ in range(MOST_REFLECTIONS):
@@ -99,7 +103,8 @@ class _Region:
             worst = int(np.abs(beyond).argmax())
             if (depth := abs(beyond[worst])) <= NEGLIGIBLE:
                 break
-            inward = min(depth, self.highest[worst] - self.lowest[worst])  # 0 for an equation
+            room = self.highest[worst] - self.lowest[worst]  # 0 for an equation
+            inward = min(depth**2 / (depth + SOFTNESS) + CLEARANCE, room)
             x = x - math.copysign(depth + inward, beyond[worst]) * self.rows[worst]
         return self._values(x)
 
@@ -111,14 +116,16 @@ class _Region:
         spacing = np.array([p.spacing or 0.0 for p in self.parameters.values()])
         # The unknowns: each parameter, counted in its steps, and then its distance from x.
         unit, eye = np.where(spacing > 0, spacing / self.width, 1.0), np.eye(count)
+        # The solver may overstep a limit by a little, so those on stepless values move in.
+        can_creep = (self.rows[:, spacing == 0] != 0).any(axis=1)
+        inset = can_creep * np.minimum(SOLVER_TOLERANCE, (self.highest - self.lowest) / 2)
+        limits = self.lowest + inset, self.highest - inset
         solution = milp(
             np.repeat([0.0, 1.0], count),
             integrality=np.append(spacing > 0, np.zeros(count)),
             bounds=Bounds(0, np.inf),
             constraints=[
-                LinearConstraint(
-                    np.hstack([self.rows * unit, 0 * self.rows]), self.lowest, self.highest
-                ),
+                LinearConstraint(np.hstack([self.rows * unit, 0 * self.rows]), *limits),
                 LinearConstraint(np.hstack([eye * unit, -eye]), ub=x),
                 LinearConstraint(np.hstack([eye * unit, eye]), lb=x),
             ],

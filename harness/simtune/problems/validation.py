@@ -41,8 +41,9 @@ class _Entrant:
 class Validator:
     """Holds no state: each step reads what the one before has left in the store."""
 
-    def __init__(self, study: Study, evaluations: EvaluationLog, seed: int, span: Span) -> None:
-        self.study, self.evaluations, self.seed, self.span = study, evaluations, seed, span
+    def __init__(self, study: Study, evaluations: EvaluationLog, draw: str, span: Span) -> None:
+        """`draw` fixes the fresh seeds."""
+        self.study, self.evaluations, self.draw, self.span = study, evaluations, draw, span
         first, last = span
         middle = (first + last + 1) // 2
         self.selecting, self.confirming = (first, middle - 1), (middle, last)
@@ -102,7 +103,7 @@ class Validator:
         if not distinct:
             return []
         points = [*itertools.islice(distinct.values(), places), baseline]
-        start = random.Random(self.seed).randrange(len(FRESH_SEEDS))
+        start = random.Random(self.draw).randrange(len(FRESH_SEEDS))
         start += span[0] * self.study.pool.seats
         return [
             (point, self.study.cases(FRESH_SEEDS[(start + number) % len(FRESH_SEEDS)]))

@@ -92,7 +92,7 @@ def _progress(database: Database, result: RunResult) -> Part:
         axes.step(best.index, best, where="post", color=BLUE, lw=2, label="best so far")
     axes.axhline(baseline, color=RED, ls="--", lw=1, label="baseline")
     # A few wild candidates would squeeze everything of interest into a line.
-    shown = sign * np.concatenate([best, median])
+    shown = sign * np.concatenate([best, median, [baseline]])
     ends = [sign * shown.min(), sign * shown.max()]
     if min(ends) > 0 and max(ends) > 100 * min(ends):
         axes.set_yscale("log")

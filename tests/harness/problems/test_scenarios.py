@@ -104,5 +104,5 @@ def test_check_sees_a_parameter_that_matters_in_one_scenario_or_to_one_limit():
     said = []
     assert simtune.check(model.study, say=said.append).dead_parameters == ["d"]
     text = "\n".join(said)
-    assert "6 of them fill 12 of the 12 seats" in text and "The run: 242 simulations" in text
+    assert "6 of them fill 12 of the 12 seats" in text and "The run: up to 242 simulations" in text
     assert "It breaks cool: heat@dry is 0 and must be at least 0.5" in text

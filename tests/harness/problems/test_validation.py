@@ -49,15 +49,15 @@ def test_the_gain_is_the_paired_t_test_on_seeds_that_chose_nothing():
 
 def test_pure_luck_shows_no_gain():
     gains, kept = [], []
-    for seed in range(30):
+    for seed in range(60):
         result = Model(chaos, SEEDED, iterations=3, seats=16, seed=seed).run(
             f"out{seed}", validation__iterations=2
         )
         gains.append(result.recommendation.validation.gain)
         kept.append(result.best.role == "baseline")
     # Had the selection's own seeds measured it, the mean would be near 0.9.
-    assert abs(np.mean([gain.mean for gain in gains])) < 0.3
-    assert sum(gain.low <= 0 <= gain.high for gain in gains) >= 26
+    assert abs(np.mean([gain.mean for gain in gains])) < 0.2
+    assert sum(gain.low <= 0 <= gain.high for gain in gains) >= 51
     assert kept == [gain.mean <= 0 for gain in gains]
 
 
