@@ -79,6 +79,26 @@ def signal_driver(number: int, trial: Trial, _: Random) -> bool:
     return True
 
 
+def kill_starting_driver(trial: Trial, dice: Random) -> bool:
+    """At any moment of a resume, from its imports to its first results."""
+    signal_driver(signal.SIGKILL, trial, dice)
+    trial.check_ending([0, *KILLED])
+    trial.launch()
+    return trial.sleep(dice.uniform(0, 8)) and signal_driver(signal.SIGKILL, trial, dice)
+
+
+def kill_starting_ray(trial: Trial, dice: Random) -> bool:
+    """The Ray that takes the place of a dead one loses a process as it comes up."""
+    word = dice.choice(["raylet", "gcs_server"])
+    old = set(trial.processes(word))
+    return (
+        signal_one(word, signal.SIGKILL, trial, dice)
+        and trial.wait(lambda: set(trial.processes(word)) - old, "a new Ray")
+        and trial.sleep(dice.uniform(0, 2))
+        and signal_one(word, signal.SIGKILL, trial, dice)
+    )
+
+
 def kill_stalled_driver(trial: Trial, _: Random) -> bool:
     """The simulations in flight finish, and nobody collects them."""
     trial.driver.send_signal(signal.SIGSTOP)
@@ -177,6 +197,8 @@ FAULTS = (
     MEMORY,
     Fault("raylet killed", partial(signal_one, "raylet", signal.SIGKILL)),
     Fault("control server killed", partial(signal_one, "gcs_server", signal.SIGKILL)),
+    Fault("Ray killed as it starts", kill_starting_ray),
+    Fault("driver killed as it starts", kill_starting_driver, KILLED),
     Fault("driver killed", partial(signal_driver, signal.SIGKILL), KILLED),
     Fault("driver stalled, then killed", kill_stalled_driver, KILLED),
     Fault("driver and guardians killed", kill_driver_and_guardians, KILLED),

@@ -28,9 +28,14 @@ from simtune.pool.receipts import write_receipt
 from simtune.pool.worker import Reply
 from simtune.simulators.base import LicenceRefused
 
-LOOK_SECONDS = 0.25  # how soon the death of Ray is noticed
 HEARTBEAT_SECONDS = 10.0
 PLACING_SECONDS = 30.0  # after which an actor is said to be waiting for a node
+NODE_ERRORS = (
+    ray.exceptions.ActorUnavailableError,
+    ray.exceptions.LocalRayletDiedError,
+    ray.exceptions.NodeDiedError,
+    ray.exceptions.ObjectLostError,
+)
 
 
 @dataclass
@@ -57,9 +62,9 @@ class Host:
     def serve(self) -> None:
         """Until Ray dies."""
         next_heartbeat = time.monotonic() + HEARTBEAT_SECONDS
-        while not self.events.empty() or self.site.is_alive():
+        while True:
             with contextlib.suppress(queue.Empty):
-                self.events.get(timeout=LOOK_SECONDS)()
+                self.events.get(timeout=1.0)()
             if time.monotonic() > next_heartbeat:
                 if not self.site.examine():
                     return
@@ -120,7 +125,7 @@ def _reply_of(done: Future[Reply]) -> Reply:
         return done.result()
     except ray.exceptions.OutOfMemoryError:
         return Reply("evicted", message="the machine ran out of memory; try fewer pool.workers")
-    except (ray.exceptions.ActorUnavailableError, ray.exceptions.ObjectLostError):
+    except NODE_ERRORS:
         return lost_node
     except ray.exceptions.RayError as error:
         logging.warning("%s", error)

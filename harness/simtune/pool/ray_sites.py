@@ -3,6 +3,8 @@
 import contextlib
 import os
 import re
+import threading
+import time
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -15,6 +17,8 @@ from simtune.pool.shipping import Cargo
 from simtune.simulators.base import LicenceRefused
 
 OBJECT_STORE_BYTES = 100 * 2**20  # tasks and replies are small; the default is 30% of memory
+VITAL = ("gcs_server", "raylet")
+LOOK_SECONDS = 0.25  # how soon the death of one is noticed
 KEPT_WORKER_LOGS = 60  # Ray's own files about workers that have ended
 
 
@@ -35,6 +39,8 @@ class PrivateRay:
     is_local = True
 
     def __init__(self, workers: int, folder: Path) -> None:
+        self.vital: frozenset[psutil.Process] = frozenset()
+        threading.Thread(target=self._end_with_ray, daemon=True).start()
         ray.init(
             address="local",  # without it, Ray attaches to any cluster that happens to be running
             include_dashboard=False,
@@ -47,21 +53,28 @@ class PrivateRay:
         self.logs = folder / "session_latest" / "logs"
         # An actor that asked for a CPU would wait for ever once the cores are taken.
         self.actor_class = ray.remote(num_cpus=0)(Actor)
-        self.vital = [
-            child
-            for child in psutil.Process().children()
-            if child.name() in ("gcs_server", "raylet")
-        ]
 
     def new_actor(self) -> Any:
         return self.actor_class.remote()
 
     def is_alive(self) -> bool:
-        return all(process.is_running() and process.status() != "zombie" for process in self.vital)
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return all(each.is_running() and each.status() != "zombie" for each in self.vital)
+        return False
 
     def examine(self) -> bool:
         prune_worker_logs(self.logs)
         return any(node["Alive"] for node in ray.nodes())  # type: ignore[no-untyped-call]
+
+    def _end_with_ray(self) -> None:
+        """In a thread, since any call to a dead Ray may hang for minutes, `ray.init` too."""
+        while self.is_alive():
+            if len(self.vital) < len(VITAL):
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    children = psutil.Process().children()
+                    self.vital |= {child for child in children if child.name() in VITAL}
+            time.sleep(LOOK_SECONDS)
+        os._exit(1)
 
 
 class Cluster:

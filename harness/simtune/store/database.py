@@ -37,7 +37,8 @@ class Database:
                 isolation_level=None,
             )
         try:
-            self.is_new = self._check_format()
+            with self.transaction():  # a new job may be making its tables just now
+                self.is_new = self._check_format()
             if self.is_new and not create:
                 raise StudyError(f"{folder} holds no job yet. Start it with its study file.")
         except BaseException:
@@ -107,9 +108,6 @@ class Database:
         ((verdict,),) = self.execute("PRAGMA quick_check(1)")
         if verdict != "ok":
             raise self._damaged(verdict)
-        found = {sql for (sql,) in self.execute("SELECT sql FROM sqlite_master")}
-        if not self.is_new and not found >= set(TABLES):
-            raise self._damaged("its tables are not those of its format")
 
     def _check_format(self) -> bool:
         """Refuse a foreign or newer file, and say whether this one is still empty."""
@@ -124,6 +122,8 @@ class Database:
                 f"{self.path} has format {version}, and this simtune reads up to "
                 f"{FORMAT_VERSION}. Upgrade simtune to open it."
             )
+        if not {sql for (sql,) in self.execute("SELECT sql FROM sqlite_master")} >= set(TABLES):
+            raise self._damaged("its tables are not those of its format")
         return False
 
     @contextlib.contextmanager
