@@ -166,3 +166,13 @@ def test_a_long_log_keeps_its_end_and_its_writer():
         writer.write(b"third")
     assert log.read_bytes() == b"third"
     assert Path("logs/seat-0.old.log").read_bytes() == b"second".rjust(logs.KEPT_BYTES, b".")
+
+
+def test_rays_logs_of_ended_workers_are_pruned_and_no_others(tmp_path):
+    ended = [f"worker-ab-01-{2**22 + n}.out" for n in range(100)]  # beyond any pid
+    others = {"raylet.out", f"python-core-worker-ab_{os.getpid()}.log"}
+    for age, name in enumerate([*ended, *others]):
+        Path(name).touch()
+        os.utime(name, (1000 - age, 1000 - age))
+    logs.prune_worker_logs(tmp_path)
+    assert {file.name for file in tmp_path.iterdir()} == {*ended[:60], *others}

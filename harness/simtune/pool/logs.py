@@ -2,10 +2,14 @@
 
 import contextlib
 import os
+import re
 from pathlib import Path
+
+import psutil
 
 LONGEST_LOG = 4 * 2**20  # bytes
 KEPT_BYTES = 2**20
+KEPT_WORKER_LOGS = 60  # Ray's own files about workers that have ended
 
 
 def take_tail(log: Path, size: int) -> bytes:
@@ -23,3 +27,16 @@ def trim_logs(folder: Path) -> None:
         with contextlib.suppress(OSError):
             if log.stat().st_size > LONGEST_LOG:
                 log.with_suffix(".old.log").write_bytes(take_tail(log, KEPT_BYTES))
+
+
+def prune_worker_logs(folder: Path) -> None:
+    """Ray rotates its logs, but keeps those of every worker that there has ever been."""
+    with contextlib.suppress(OSError):
+        ended = [
+            file
+            for file in folder.rglob("*")
+            if (pid := re.search(r"worker.*[-_](\d+)\.", file.name, re.IGNORECASE))
+            and not psutil.pid_exists(int(pid[1]))
+        ]
+        for file in sorted(ended, key=lambda file: -file.stat().st_mtime)[KEPT_WORKER_LOGS:]:
+            file.unlink()

@@ -106,7 +106,7 @@ class Host:
             return  # no candidate's fault
         if receipt and reply.status == "ok":
             write_receipt(*receipt, reply.value, reply.seconds or 0.0)
-        if reply.output:
+        if not self.site.is_local:
             with contextlib.suppress(OSError), log.open("ab") as stream:
                 stream.write(reply.output)
             reply = replace(reply, output=b"")

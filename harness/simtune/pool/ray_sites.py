@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import threading
 import time
 from pathlib import Path
@@ -12,6 +11,7 @@ import psutil
 import ray
 
 from simtune.pool.channel import Opening
+from simtune.pool.logs import prune_worker_logs
 from simtune.pool.ray_actor import Actor, NodeActor
 from simtune.pool.shipping import Cargo
 from simtune.simulators.base import LicenceRefused
@@ -19,7 +19,6 @@ from simtune.simulators.base import LicenceRefused
 OBJECT_STORE_BYTES = 100 * 2**20  # tasks and replies are small; the default is 30% of memory
 VITAL = ("gcs_server", "raylet")
 LOOK_SECONDS = 0.25  # how soon the death of one is noticed
-KEPT_WORKER_LOGS = 60  # Ray's own files about workers that have ended
 
 
 class Site(Protocol):
@@ -111,16 +110,3 @@ def open_site(opening: Opening, folder: Path) -> Site:
         assert opening.cargo
         return Cluster(opening.address, opening.cargo, opening.licence, opening.seats)
     return PrivateRay(opening.workers, folder)
-
-
-def prune_worker_logs(folder: Path) -> None:
-    """Ray rotates its logs, but keeps those of every worker that there has ever been."""
-    with contextlib.suppress(OSError):
-        ended = [
-            file
-            for file in folder.rglob("*")
-            if (pid := re.search(r"worker.*[-_](\d+)\.", file.name, re.IGNORECASE))
-            and not psutil.pid_exists(int(pid[1]))
-        ]
-        for file in sorted(ended, key=lambda file: -file.stat().st_mtime)[KEPT_WORKER_LOGS:]:
-            file.unlink()
