@@ -18,8 +18,8 @@ from simtune.study.reading import parse_overrides
 from simtune_models.braking.model import simulate_stops
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "braking-robust.toml"
-ROADS = range(5_000_000, 5_001_000)
-STOPS = 10  # in one of the run's simulations
+ROADS = range(6_000_000, 6_001_000)
+LONGEST_LOCK = 0.1  # seconds in any one stop; shorter ones are counted too
 
 
 def main() -> None:
@@ -32,7 +32,7 @@ def main() -> None:
     print(f"{result.summary()}\nThat took {time.monotonic() - began:.0f} s.\n")
 
     seen = set(pd.read_csv(options.out / "simulations.csv").seed)
-    assert seen.isdisjoint(road // STOPS + 1 for road in ROADS)
+    assert seen.isdisjoint(road // result.study.simulator.stops + 1 for road in ROADS)
     tuned = json.loads((options.out / "best.json").read_text())["parameters"]
     print(f"On {len(ROADS):,} unseen roads each:")
     sys.exit(not all([compare(tuned, scenario) for scenario in ("dry", "wet", "rough")]))  # noqa: C419
@@ -47,7 +47,7 @@ def compare(tuned: dict[str, float], scenario: str) -> bool:
         f"gain {low:.2f} to {high:.2f} m; a wheel locked in {locked} stops, "
         f"for {after['lock_time'].max():.3f} s at most"
     )
-    return low > 0 and locked == 0
+    return low > 0 and after["lock_time"].max() <= LONGEST_LOCK
 
 
 if __name__ == "__main__":

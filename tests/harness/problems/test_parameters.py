@@ -47,8 +47,8 @@ def test_a_coarse_parameter_still_moves_after_the_step_size_has_shrunk():
 
 
 def test_seats_that_known_points_leave_free_try_the_neighbours_of_the_best():
-    parameters = {n: {"lower": 0, "upper": 100, "integer": True, "default": 50} for n in "abc"}
-    model = Model(lambda p: sum(abs(x - 53) for x in p.values()), parameters=parameters)
-    result = model.run(optimizer__sigma0=1e-6, optimizer__iterations=12)
-    assert result.best.objective == 0
-    assert result.simulations.iteration.value_counts().max() <= 12
+    parameters = {n: {"lower": 0, "upper": 100, "integer": True, "default": 50} for n in "abcdefgh"}
+    model = Model(lambda p: sum(abs(x - 52) for x in p.values()), parameters=parameters)
+    result = model.run(optimizer__sigma0=1e-6, optimizer__iterations=6)
+    assert list(result.simulations.iteration.value_counts(sort=False)) == [1] + [12] * 6
+    assert len(set(map(repr, model.calls))) == 73
