@@ -211,13 +211,21 @@ class Trial:
         return finished
 
     def _exports(self) -> dict[Path, object]:
-        """Every table and JSON file that the job wrote, without the timings."""
+        """Every table and JSON file that the job wrote, without the timings.
+
+        A transfer's runs go side by side, and number their evaluations as they happen to ask.
+        """
         exports: dict[Path, object] = {}
-        for file in self.out.rglob("*.csv"):
-            rows = csv.DictReader(file.read_text().splitlines())
-            exports[file.relative_to(self.out)] = [row | {"seconds": ""} for row in rows]
-        for file in self.out.rglob("*.json"):
-            exports[file.relative_to(self.out)] = json.loads(file.read_bytes())
+        for file in [*self.out.rglob("*.csv"), *self.out.rglob("*.json")]:
+            lacks = {"seconds": None}
+            if self.words[0] == "transfer" and file.parent == self.out:
+                lacks["id"] = None
+            if file.suffix == ".json":
+                content = json.loads(file.read_bytes()) | lacks
+            else:
+                rows = [row | lacks for row in csv.DictReader(file.read_text().splitlines())]
+                content = sorted(rows, key=lambda row: row.get("run", ""))
+            exports[file.relative_to(self.out)] = content
         return exports
 
 
