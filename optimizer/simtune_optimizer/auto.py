@@ -13,18 +13,26 @@ Laws = Mapping[str, Sequence[float]]
 # are the logarithms of the dimension, population and generations over the typical ones below.
 # benchmarks/tune_auto.py prints this table.
 LAWS: Laws = {
-    "parent_ratio": (2.00, 0.00, 0.50, 0.00),
-    "csigma": (1.40, -0.80, 0.80, 0.00),
-    "damping": (-2.50, 0.00, -0.30, 1.00),
-    "alpha_mu": (-1.10, 0.00, 0.00, 0.00),
-    "settle": (-0.60, -0.50, 0.80, -2.00),
-    "finish": (-0.70, 0.00, 0.00, 0.50),
-    "model_step": (0.30, -0.50, 0.50, 0.50),
-    "model_shape": (0.00, -0.50, 0.80, 0.00),
-    "sigma0": (1.50, 0.00, 0.50, 1.00),
+    "parent_ratio": (3.89, 0.07, 1.04, 0.55),
+    "csigma": (2.09, -1.16, 1.11, -0.22),
+    "damping": (-2.38, -0.09, 0.08, 0.52),
+    "c1": (-5.21, -1.09, 0.19, 0.00),
+    "alpha_mu": (-2.43, 0.09, -0.06, -0.26),
+    "settle": (0.07, -0.34, 0.67, -1.75),
+    "finish": (-0.70, -0.12, 0.04, 0.19),
+    "model_step": (0.45, -0.87, 0.38, -0.15),
+    "model_shape": (-0.30, -1.32, 0.45, -0.02),
+    "sigma0": (1.35, -0.26, 0.39, 0.84),
 }
-_CEILINGS = {"parent_ratio": 0.9, "damping": 10.0, "alpha_mu": 20.0, "settle": 1.5, "finish": 6.0}
-_CEILINGS["sigma0"] = 0.5  # wider, most of a first generation would lie on the bounds
+_CEILINGS = {
+    "parent_ratio": 0.9,
+    "damping": 10.0,
+    "c1": 0.5,
+    "alpha_mu": 20.0,
+    "settle": 1.5,
+    "finish": 6.0,
+    "sigma0": 0.5,  # any wider, and most of a first generation would lie on the bounds
+}
 # For dimension, population and generations: the least, typical and most that were tuned on.
 SIZES = ((2, 30, 80), (4, 30, 80), (8, 45, 200))
 _MODULES = CMAConfig(
@@ -50,4 +58,6 @@ def auto(dimension: int, seats: int, iterations: int, laws: Laws = LAWS) -> CMAC
         logit = level + sum(slope * log for slope, log in zip(slopes, logs, strict=True))
         # Rounded, so that the last digits of a platform's exp cannot change a run.
         numbers[name] = float(f"{_CEILINGS.get(name, 1.0) / (1 + math.exp(-logit)):.3g}")
+    # Beyond the tuned sizes, the rank-one rate must go on falling with the covariance's size.
+    numbers["c1"] *= min(SIZES[0][-1] / dimension, 1) ** 2
     return dataclasses.replace(_MODULES, **numbers)
