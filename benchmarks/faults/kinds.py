@@ -152,7 +152,7 @@ def fill_disk(trial: Trial, _: Random) -> bool:
     trial.wait(lambda: False, "the job to notice")
     trial.mark_unsafe(before=3)  # it ended its workers, and then itself
     filler.unlink(missing_ok=True)
-    return True
+    return trial.driver.returncode != 0
 
 
 def kill_in_commit(trial: Trial, dice: Random) -> bool:
@@ -169,7 +169,7 @@ def kill_in_commit(trial: Trial, dice: Random) -> bool:
     journals = [journal.read_bytes() for journal in trial.out.rglob("study.sqlite-journal")]
     if trial.driver.returncode and not any(j.startswith(HOT_JOURNAL) for j in journals):
         raise Broken("the kill missed the commit")
-    return True
+    return trial.driver.returncode != 0
 
 
 def await_eviction(trial: Trial, _: Random) -> bool:
@@ -203,8 +203,8 @@ FAULTS = (
     Fault("driver stalled, then killed", kill_stalled_driver, KILLED),
     Fault("driver and guardians killed", kill_driver_and_guardians, KILLED),
     Fault("killed in a commit", kill_in_commit, KILLED),
-    Fault("Ctrl-C", partial(press_ctrl_c, 1), STOPPED),
     # A signal that comes as Python exits, or between two stages, has its default effect.
+    Fault("Ctrl-C", partial(press_ctrl_c, 1), (*STOPPED, -signal.SIGINT)),
     Fault("Ctrl-C twice", partial(press_ctrl_c, 2), (*STOPPED, -signal.SIGINT)),
     Fault("SIGTERM", partial(signal_driver, signal.SIGTERM), (*STOPPED, -signal.SIGTERM)),
     Fault("terminal closed", close_terminal, (*STOPPED, -signal.SIGHUP)),

@@ -136,7 +136,7 @@ class Trial:
         self.close_terminal()
         ended = time.monotonic()
         if self.driver.returncode not in codes or "Traceback" in self.screen:
-            raise Broken(f"exit code {self.driver.returncode}:\n{self.screen[-3000:]!r}")
+            raise Broken(f"exit code {self.driver.returncode}:\n{self.screen[-1500:]!r}")
         while left := set(self.processes()) - set(self.orphans):
             if time.monotonic() > ended + ENGINE_SECONDS:
                 raise Broken(f"alive {ENGINE_SECONDS} s after the run: {left}")
