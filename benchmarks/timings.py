@@ -100,7 +100,7 @@ CASES = [
     job("run", SMALL, "small"),
     job("run", f"{SMALL}, on Ray", "ray", is_large=True),
     job("run", LARGE, "large", is_large=True),
-    job("run", "1,000 parameters, 601 evaluations", "wide", is_large=True),
+    job("run", "1,000 parameters, 151 evaluations", "wide", is_large=True),
     *on_results("resume"),
     *on_results("status"),
     *on_results("load", command=False),
@@ -123,7 +123,7 @@ CASES = [
     ),
     reproduction("thesis", "2 dimensions", {}, "--dimension 2", "dimensions=[2]"),
     Case("CMAES", "4 parameters, 10 iterations", search(4, 10)),
-    Case("CMAES", "400 parameters, 100 iterations", search(400, 100), is_large=True),
+    Case("CMAES", "200 parameters, 50 iterations", search(200, 50), is_large=True),
     Case("bbob", "f9, one point in 4 dimensions", "simtune.bbob(9, 3, 4)([1, 2, 3, 4])"),
     Case(
         "bbob",
@@ -132,13 +132,19 @@ CASES = [
     ),
     Case(
         "benchmark",
-        "f9, 50 runs in 4 dimensions",
-        "simtune.benchmark('auto', 9, dimension=4, runs=10)",
+        "default, f9, 50 runs in 4 dimensions",
+        "simtune.benchmark('default', 9, dimension=4, runs=10)",
     ),
     Case(
         "benchmark",
-        "f9, 500 runs in 60",
-        "simtune.benchmark('auto', 9, dimension=60)",
+        "default, f9, 500 runs in 60",
+        "simtune.benchmark('default', 9, dimension=60)",
+        is_large=True,
+    ),
+    Case(
+        "benchmark",
+        "auto, f9, 5 runs in 18",
+        "simtune.benchmark('auto', 9, dimension=18, runs=1)",
         is_large=True,
     ),
     Case("landscape_features", "200 points in 4 dimensions", features(200, 4)),
@@ -172,7 +178,7 @@ def write_inputs():
     study("small", 4, 8, 6, light % (64, 80) + "tuning.budgets = [6]")
     study("ray", 4, 8, 6, backend="ray")
     study("large", 70, 50, 150)
-    study("wide", "'wide.xlsx'", 30, 20)
+    study("wide", "'wide.xlsx'", 30, 5)
     study("table", 12, 30, 1, "landscape = { table = 'samples.csv', resamples = 0 }")
     study("tuning", 18, 30, 40, "tuning = { trials = 600, runs = 20, functions = [9] }")
     study("transfer", 18, 30, 25, light % (256, 200) + "landscape.resamples = 4")
@@ -188,7 +194,7 @@ def write_inputs():
     x = rng.uniform(-3, 4, (8000, 12))
     rows = [[*(f"p{i}" for i in range(12)), "objective"], *np.c_[x, abs(x).sum(axis=1)].tolist()]
     Path("samples.csv").write_text("\n".join(";".join(map(str, r)) for r in rows).replace(".", ","))
-    runs = simtune.benchmark("auto", 1, dimension=2, runs=20, target=1e-3)
+    runs = simtune.benchmark("default", 1, dimension=2, runs=20, target=1e-3)
     for rows in (100, 500_000):
         runs.sample(rows, replace=True, random_state=1).to_pickle(str(rows))
 
