@@ -27,7 +27,7 @@ def show(tallies: list[Tally]) -> None:
         print(f"| {fault.name} | {' | '.join(map(str, counts))} | {sum(counts)} |")
     print(
         f"{faults.total()} faults. {sum(t.jobs for t in tallies)} jobs with "
-        f"{sum(t.results for t in tallies)} stored results ended as their unbroken runs, and "
+        f"{sum(t.results for t in tallies)} stored rows ended as their unbroken runs, and "
         f"{sum(len(t.broken) for t in tallies)} broke a promise.\n"
         f"Results struck on their way, and repeated: {sum(t.repeated for t in tallies)}.\n"
         f"The last process went {max(t.longest_afterlife for t in tallies):.1f} s after its run."
