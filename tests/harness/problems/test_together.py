@@ -82,7 +82,7 @@ def test_a_run_that_loses_each_commit_once_ends_like_an_unbroken_one(study, monk
         is_outermost = not database.connection.in_transaction
         with transaction(database):
             yield
-            if is_outermost:
+            if is_outermost and database.connection.total_changes:  # opening a store only reads
                 count = "SELECT (SELECT count(*) FROM points), (SELECT count(*) FROM results)"
                 now = database.execute(count), database.get("validation 0") is None
                 if now not in seen:
