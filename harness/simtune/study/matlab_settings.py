@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_va
 
 from simtune.errors import JobError
 from simtune.simulators.base import Context, Input, Simulator
-from simtune.study.matlab_files import with_neighbours
+from simtune.study.model_files import with_neighbours
 from simtune.study.section import Duration, Section, SimulatorSettings, StudyPath
 from simtune_bridge import installation, names
 from simtune_bridge.errors import NotInstalled

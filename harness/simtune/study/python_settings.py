@@ -1,17 +1,18 @@
 """The `[simulator]` table of a Python function."""
 
 import contextlib
+import functools
 import hashlib
 import inspect
-import modulefinder
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field, ValidationInfo, field_serializer, field_validator
 
 from simtune.errors import StudyError
 from simtune.simulators.base import Context, Simulator
+from simtune.study.model_files import with_neighbours
 from simtune.study.section import SimulatorSettings, beside_study
 
 Function = Callable[[dict[str, float]], object]
@@ -43,10 +44,8 @@ class PythonSettings(SimulatorSettings):
         """Name an object by its source, so that a resume notices an edit."""
         if isinstance(function, str):
             return function
-        source = getattr(function, "__qualname__", type(function).__qualname__)
-        with contextlib.suppress(OSError, TypeError):  # not every callable has a source
-            source = inspect.getsource(function)
-        return f"{OBJECT_MARK}:source_{hashlib.sha256(source.encode()).hexdigest()[:12]}"
+        digest = hashlib.sha256(_source_of(function).encode()).hexdigest()
+        return f"{OBJECT_MARK}:source_{digest[:12]}"
 
     @property
     def script(self) -> Path | None:
@@ -59,14 +58,7 @@ class PythonSettings(SimulatorSettings):
         return PythonSimulator(self)
 
     def files(self) -> list[Path]:
-        """The script, and whatever it imports from its own folder."""
-        if self.script is None:
-            return super().files()
-        finder = modulefinder.ModuleFinder(path=[str(self.script.parent)])
-        with contextlib.suppress(OSError, SyntaxError, ValueError):  # reported when it is loaded
-            finder.run_script(str(self.script))
-        imported = (vars(module)["__file__"] for module in finder.modules.values())
-        return sorted({self.script, *map(Path, filter(None, imported)), *super().files()})
+        return [*with_neighbours([self.script] if self.script else []), *super().files()]
 
     def preflight(self) -> None:
         if isinstance(self.function, str) and self.function.startswith(OBJECT_MARK):
@@ -74,3 +66,16 @@ class PythonSettings(SimulatorSettings):
                 "This study was given a function object, which a folder cannot hold. "
                 "Resume it by calling simtune.run again with the same Study."
             )
+
+
+def _source_of(thing: object) -> str:
+    """Of a function, an object's class, or a partial with the numbers and texts bound in it."""
+    if isinstance(thing, functools.partial):
+        parts = [thing.func, *thing.args, *thing.keywords, *thing.keywords.values()]
+        return repr(list(map(_source_of, parts)))
+    if isinstance(thing, int | float | str):
+        return repr(thing)
+    defined: Any = thing if hasattr(thing, "__qualname__") else type(thing)
+    with contextlib.suppress(OSError, TypeError):  # not every callable has a source
+        return inspect.getsource(defined)
+    return str(defined.__qualname__)

@@ -13,6 +13,7 @@ from simtune.errors import JobError, StudyError
 from simtune.simulators.base import Context, Input, Simulator
 from simtune.study.braking_settings import BrakingSettings
 from simtune.study.matlab_settings import MatlabSettings, OctaveSettings, SimulinkSettings
+from simtune.study.model_files import with_neighbours
 from simtune.study.python_settings import PythonSettings
 from simtune.study.section import Duration, Section, SimulatorSettings, StudyPath, beside_study
 
@@ -106,7 +107,7 @@ class CommandSettings(SimulatorSettings):
 
     def files(self) -> list[Path]:
         named = [word for word in self.command if os.path.isabs(word) and os.path.isfile(word)]  # noqa: PTH113, PTH117
-        return [*map(Path, named), *super().files()]
+        return [*with_neighbours(list(map(Path, named))), *super().files()]
 
     def preflight(self) -> None:
         program = self.command[0]
