@@ -36,9 +36,10 @@ class Validation:
     """Each evaluation here holds the means over a stage's seeds, under its first id."""
 
     selection: list[Evaluation]  # the finalists and the mean as they ranked, then the baseline
-    challenger: Evaluation  # the winner of the selection, on seeds of the confirmation
-    baseline: Evaluation  # on those seeds too
+    challenger: Evaluation  # the winner of the selection or its reserve, as confirmed
+    baseline: Evaluation  # on the same seeds
     gain: Gain | None  # the challenger's; None if no seed gave both a result
+    rejected: list[Evaluation]  # a first choice that the confirmation found infeasible, if any
 
     @property
     def best(self) -> Evaluation | None:
@@ -61,6 +62,7 @@ class Validation:
             Evaluation(**stored["challenger"]),
             Evaluation(**stored["baseline"]),
             stored["gain"] and Gain(**stored["gain"]),
+            [Evaluation(**each) for each in stored["rejected"]],
         )
 
 
@@ -115,7 +117,11 @@ def _verdict(study: Study, validation: Validation) -> str:
         is_unsure = gain and gain.mean > 0 and (gain.low is None or gain.low <= 0)
         doubt = " That is no measurable difference." if is_unsure else ""
         lead = f"It gains {gain}.{doubt}" if gain else "The baseline failed on every fresh seed."
-        return f"{lead} {_on_the_baseline(study, baseline)}".rstrip()
+        reserve = (
+            f"It is the reserve: for the first choice, {each.message}."
+            for each in validation.rejected
+        )
+        return " ".join([lead, *reserve, _on_the_baseline(study, baseline)]).rstrip()
     if challenger.status != "ok":
         cause = f"The best finalist failed on every fresh seed: {challenger.message}."
     elif challenger.feasible:

@@ -5,6 +5,7 @@ the finalists, and another confirms the winner against the baseline and measures
 """
 
 import itertools
+import math
 import random
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -12,8 +13,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from simtune.problems.finalists import finalists, safest
+from simtune.problems.finalists import finalists
 from simtune.problems.recommendation import Gain, Validation
+from simtune.problems.reserve import Selection, excesses, with_reserve
 from simtune.problems.scoring import across_scenarios, breaches, combine, judged, loss
 from simtune.store.evaluations import Evaluation, EvaluationLog, Point, Result
 from simtune.store.simulations import Simulation, SimulationLog
@@ -64,33 +66,43 @@ class Validator:
         return self._orders(points, places, self.selecting)
 
     def confirmation(self) -> list[Order]:
-        """The winner and the baseline; under constraints also a reserve that is safer."""
+        """The winner and the baseline; under constraints also a reserve."""
         *ranked, baseline = self._ranking()
-        worthwhile = [
-            each
-            for each in ranked
-            if each.feasible
-            and (not baseline.feasible or loss(self.study, each) < loss(self.study, baseline))
-        ]
-        chosen = [ranked[0], *safest(self.study, worthwhile, baseline)]
+        chosen = ranked[:1]
         has_room = self._room(self.confirming) >= 3 * FEWEST_SEEDS_WITH_RESERVE
-        places = 2 if self.study.output_constraints and has_room else 1
-        return self._orders([each.parameters for each in chosen], places, self.confirming)
+        if self.study.output_constraints and has_room and baseline.status == "ok":
+            seeds = self._room(self.selecting) // (len(ranked) + 1)
+            selection = Selection(ranked, baseline, seeds, self._scatter())
+            searched = [each for each in self.evaluations if each.role == "search"]
+            chosen = with_reserve(self.study, selection, searched, self.searched_baseline)
+        return self._orders([each.parameters for each in chosen], len(chosen), self.confirming)
 
     def conclusion(self) -> Validation:
         *challengers, baseline = self._entrants(self.confirming)
-        challenger = next(
-            (each for each in challengers if self._confirmed(each, baseline).feasible),
-            challengers[0],
-        )
-        seeds = _shared_seeds(challenger, baseline)
+        confirmed = [self._confirmed(each, baseline) for each in challengers]
+        place = next((place for place, each in enumerate(confirmed) if each.feasible), 0)
+        seeds = _shared_seeds(challengers[place], baseline)
         paired = replace(baseline, runs={seed: baseline.runs[seed] for seed in seeds})
         return Validation(
             self._ranking(),
-            self._confirmed(challenger, baseline),
+            confirmed[place],
             self._confirmed(paired if seeds else baseline, baseline),
-            self._gain(challenger, baseline, comparisons=len(challengers)),
+            self._gain(challengers[place], baseline, comparisons=len(challengers)),
+            rejected=confirmed[:place],
         )
+
+    def _scatter(self) -> np.ndarray:
+        """How far each limited output's excess varies from seed to seed, over the finalists."""
+        *challengers, baseline = self._entrants(self.selecting)
+        variances = []
+        for entrant in challengers:
+            seen = [
+                excesses(self.study, self._mean(entrant, [seed]), self._mean(baseline, [seed]))
+                for seed in _shared_seeds(entrant, baseline)
+            ]
+            if len(seen) > 1:
+                variances.append(np.var(seen, axis=0, ddof=1))
+        return np.asarray(np.sqrt(np.mean(variances or [0.0], axis=0)))
 
     def _room(self, span: Span) -> int:
         """How many times a point can be simulated in every scenario."""
@@ -157,6 +169,11 @@ class Validator:
             for one in (entrant, baseline)
         )
         summary = self._summary(entrant, baseline)
+        failed, usually = len(own.failures), len(usual.failures)
+        if entrant.runs and failed and failed - usually >= 2 * math.sqrt(failed + usually):
+            seeds = failed + len(own.runs)  # two standard errors more often than the baseline
+            message = f"it failed on {failed} of {seeds} seeds, and the baseline on {usually}"
+            return replace(summary, violation=failed / seeds, message=message)
         evidence = [summary, self._summary(own, usual)]
         if summary.parameters == self.study.baseline:
             evidence.append(self.searched_baseline)

@@ -17,15 +17,17 @@ def validation_part(result: RunResult) -> Part | None:
     if validation is None:
         return None
     searched = {each.id: each for each in result.records if each.role != "validation"}
+    confirmed = [*validation.rejected, validation.challenger, validation.baseline]
+    selected = [each.parameters for each in validation.selection]
+    late = [each for each in confirmed if each.parameters not in selected]
 
     def row(each: Evaluation) -> list[object]:
-        confirmed = (validation.challenger, validation.baseline)
         again = next((one for one in confirmed if one.parameters == each.parameters), None)
         names = {"baseline": "baseline", "validation": "the search's mean"}
         return [
             names.get(each.role, f"evaluation {each.id}"),
             searched[each.id].objective if each.id in searched else None,
-            each.objective,
+            None if each in late else each.objective,
             again and again.objective,
             (again or each).message,
         ]
@@ -36,7 +38,8 @@ def validation_part(result: RunResult) -> Part | None:
         "so that winning the selection does not flatter them."
     )
     header = ["point", "in the search", "in the selection", "confirmed", "fault"]
-    return Part("Validation", text, table=Table(header, list(map(row, validation.selection))))
+    rows = list(map(row, [*late, *validation.selection]))
+    return Part("Validation", text, table=Table(header, rows))
 
 
 def constraints_part(result: RunResult) -> Part | None:
