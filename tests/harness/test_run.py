@@ -292,3 +292,15 @@ def test_hostile_names_stay_text():
     code = [line for line in Path("out/best.m").read_text().splitlines() if line[0] != "%"]
     assert code == [f"ctrl.kp = {best.parameters['ctrl.kp']!r};"]
     assert list(pd.read_csv("out/evaluations.csv").columns[6:10]) == [f"x.{name}" for name in names]
+
+
+def test_candidates_that_all_differ_alike_from_the_baseline_are_no_alarm():
+    result = run(write_study("return 0.5 * (p['a'] == 0)"), stop__target=0)
+    assert (result.best.objective, result.stop_reason) == (0, "target")
+
+
+def test_an_extended_run_keeps_no_report_of_its_old_answer():
+    study = write_study()
+    assert "see report.html and best.json" in run(study, report=True).summary()
+    assert "report.html" not in run(study, optimizer__iterations=9).summary()
+    assert not Path("out/report.html").exists()

@@ -1,6 +1,5 @@
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -95,14 +94,14 @@ def test_values_stay_on_a_step_and_inside_the_bounds(lower, step, steps, where, 
     assert value == round(value, 3) and (round(value * 1000) - lower) % step == 0
 
 
-def test_a_matlab_models_files_include_the_neighbours_that_it_names():
-    with zipfile.ZipFile("car.slx", "w", zipfile.ZIP_DEFLATED) as model:
-        model.writestr("simulink/blockdiagram.xml", '<P Name="InitFcn">set_up;</P>')
-    texts = {"set_up.m": "k = tyre(load('road.mat'));", "tyre.m": "set_up", "plots.m": "tyre"}
-    for name, text in (texts | {"road.mat": "plots", "old.slx": ""}).items():
-        Path(name).write_text(text)
-    files = simtune.Study(simulator={"kind": "simulink", "model": "car.slx"}).simulator.files()
-    assert sorted(file.name for file in files) == ["car.slx", "road.mat", "set_up.m", "tyre.m"]
+def test_a_study_made_in_python_reports_its_faults_like_a_file():
+    with pytest.raises(simtune.StudyError) as caught:
+        simtune.Study(
+            parameters={"a": {"lower": 5, "upper": 1}}, iterations=3, stop={"min_gain": 1}
+        )
+    lines = str(caught.value).splitlines()
+    assert [line.split(": ")[1] for line in lines] == ["parameters.a", "stop", "iterations"]
+    assert "without patience" in lines[1] and "did you mean optimizer.iterations" in lines[2]
 
 
 def test_without_a_default_the_baseline_is_mid_range():

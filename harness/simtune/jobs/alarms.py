@@ -42,6 +42,7 @@ def failure_error(failures: Sequence[Evaluation], folder: Path) -> JobError:
         lines.append(f"The simulator's output is in {log}")
     lines.append("Fix the cause and run the same command again, which repeats what failed here.")
     if first.iteration:
+        lines.append("If that takes a change to the model's files, add --accept-model-change.")
         lines.append("If the candidates are to blame, add --set optimizer.keep_going=true.")
     return JobError("\n".join(lines))
 
@@ -55,7 +56,8 @@ def is_flat(study: Study, evaluations: EvaluationLog, results: Sequence[Evaluati
     if not _agree(recent[-window:]):
         return False
     points = {tuple(result.parameters.values()) for result in recent}
-    if len(recent) <= window and len(points) >= EQUAL_FROM_THE_START:
+    is_all_alike = len(recent) <= window and _agree([*evaluations.between(0, 0), *recent])
+    if is_all_alike and len(points) >= EQUAL_FROM_THE_START:
         raise flat_error(study, len(recent), recent[-1].objective)
     return len(recent) > window
 

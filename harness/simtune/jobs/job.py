@@ -86,6 +86,8 @@ def open_job(
             database.put("study", document)
             database.put("files", digests)
             _record_versions(database)
+        if not is_finished:  # its answer is about to be out of date
+            (folder / "report.html").unlink(missing_ok=True)
         with _logging_to(folder / "logs" / "simtune.log"), _recording_the_end(database):
             yield Job(study, folder.absolute(), database, is_finished)
         shutil.rmtree(receipts_of(folder), ignore_errors=True)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from simtune.errors import JobError
 from simtune.jobs.job import stored_study
-from simtune.jobs.wording import counted
+from simtune.jobs.wording import counted, results_in
 from simtune.problems.recommendation import Gain, Recommendation, recommend
 from simtune.store.contents import evaluation_table, simulation_table
 from simtune.store.database import Database
@@ -104,9 +104,10 @@ class RunResult(SimulatedResult):
             f"from {self.effort}.",
             self.recommendation.note,
             EARLY_STOPS.get(self.stop_reason or ""),
-            self.failures and f"{len(self.failures)} failed; `simtune status` shows why.",
+            self.failures
+            and f"{counted(len(self.failures), 'evaluation')} failed; `simtune status` shows why.",
             self.repairs and f"The covariance was repaired {counted(self.repairs, 'time')}.",
-            f"Results are in {self.folder}: see report.html{' and best.json' if best else ''}.",
+            results_in(self.folder, "report.html", "best.json"),
         ]
         return "\n".join(str(line) for line in lines if line)
 

@@ -120,4 +120,4 @@ def _seat(seat: dict[str, Any]) -> str:
 
 def _failure(failure: dict[str, Any]) -> str:
     log = f" (see {failure['log']})" if Path(failure["log"]).exists() else ""
-    return f"  id {failure['id']}, {failure['status']}: {failure['message']}{log}"
+    return f"  evaluation {failure['id']}, {failure['status']}: {failure['message']}{log}"

@@ -1,5 +1,7 @@
 """Quantities as people read them."""
 
+from pathlib import Path
+
 
 def duration(seconds: float) -> str:
     for unit, length in (("days", 86400), ("h", 3600), ("min", 60)):
@@ -10,3 +12,9 @@ def duration(seconds: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def results_in(folder: Path, *names: str) -> str:
+    """The last line of a summary. It names those of the files that were written."""
+    present = " and ".join(name for name in names if (folder / name).exists())
+    return f"Results are in {folder}{present and f': see {present}'}."

@@ -18,7 +18,7 @@ from simtune.problems.space import Space
 from simtune.store.database import Database
 from simtune.store.evaluations import EvaluationLog, Result
 from simtune.study.study import Study
-from simtune.tables.results import objective_names, read_results
+from simtune.tables.results import objective_names, read_results, units_differ
 from simtune.tables.table import read_table
 from simtune_optimizer.config import CMAConfig
 
@@ -118,6 +118,9 @@ def _from_folder(study: Study, folder: Path) -> list[_Old]:
     shared = [name for name in study.free if name in earlier.parameters]
     if not shared:
         raise StudyError(f"warm_start: {folder} has none of this study's free parameters")
+    for name in shared:
+        if units_differ(now := study.parameters[name].unit, then := earlier.parameters[name].unit):
+            raise StudyError(f"warm_start: {folder} has {name} in {then!r}, and not in {now!r}")
     is_same_output = study.output in (None, earlier.output) or earlier.output is None
     is_same_aim = is_same_output and (study.objective.goal, study.constraints) == (
         earlier.objective.goal,

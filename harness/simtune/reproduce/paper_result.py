@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from simtune.jobs.reopen import load
+from simtune.jobs.wording import results_in
 from simtune.reproduce import paper_claims
 from simtune.reproduce.paper_claims import Claim
 from simtune.reproduce.paper_fronts import Score, load_tunings
@@ -54,7 +55,7 @@ class PaperResult:
                 for c in self.claims
             ),
             *(self.transfer.findings() if self.claims else []),
-            f"Figures 1 to 3 and Table 2 are in {self.folder / 'report.html'}.",
+            results_in(self.folder, "report.html"),
         ]
         return "\n".join(lines)
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from simtune.jobs.wording import results_in
 from simtune.store.database import Database
 from simtune.store.exports import replace_file
 
@@ -91,7 +92,7 @@ class ThesisResult:
                 for t in self.tallies()
             ),
             PRINTED_TALLY,
-            f"Results are in {self.folder}: see thesis.csv and report.html.",
+            results_in(self.folder, "thesis.csv", "report.html"),
         ]
         return "\n".join(lines)
 

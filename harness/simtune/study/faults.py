@@ -42,6 +42,8 @@ def _cause(fault: ErrorDetails, keys: Sequence[str], kind: str | None) -> str:
     match fault["type"]:
         case "extra_forbidden" if len(keys) > 1 and keys[-1] in ("parameters", "seed", "report"):
             return "unknown key here; it belongs at the top of the file, above the first [section]"
+        case "extra_forbidden" if len(keys) == 1 and (places := _places_of(keys[0])):
+            return f"unknown key here; did you mean {' or '.join(places)}?"
         case "extra_forbidden":
             return f"unknown key; {did_you_mean(keys[-1], _keys_beside(keys, kind))}"
         case "missing" | "union_tag_not_found":
@@ -71,6 +73,16 @@ def _keys_beside(keys: Sequence[str], kind: str | None) -> list[str]:
             choices = list(tables_in(table.model_fields[key].annotation))
             table = next((c for c in choices if kind_of(c) in (kind, None)), table)
     return list(table.model_fields)
+
+
+def _places_of(key: str) -> list[str]:
+    """Where a key that stands outside any section might belong."""
+    return [f"{name}.{key}" for name in Study.model_fields if key in _own_keys(name)]
+
+
+def _own_keys(section: str) -> list[str]:
+    table = Study.model_fields[section].annotation
+    return list(getattr(table, "model_fields", ()))
 
 
 def tables_in(annotation: object) -> Iterator[type[BaseModel]]:

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from simtune.errors import StudyError, list_faults
 from simtune.study.parameters import Parameter
-from simtune.tables.header import loosely
-from simtune.tables.numbers import BLANKS, is_number
-from simtune.tables.results import SUMMARIES
+from simtune.tables.header import Header, loosely
+from simtune.tables.numbers import BLANKS, SPREADSHEET_ERROR, is_number
+from simtune.tables.results import SUMMARIES, units_differ
 from simtune.tables.table import Numbers, Row, Table, read_table
 
 MAX_ROWS = 1000
@@ -29,7 +29,7 @@ _SYNONYMS = {
     "step": "step size, increment, schritt, schrittweite, raster",
     "unit": "units, einheit",
     "integer": "ganzzahlig",
-    "frozen": "fixed, fest",
+    "frozen": "fixed, constant, locked, fest, fixiert, konstant, eingefroren",
 }
 HEADINGS = {
     key: [key, *filter(None, _SYNONYMS.get(key, "").split(", "))]
@@ -73,12 +73,15 @@ def scan_parameter_table(path: Path) -> ParameterTable:
         if not name or name.strip("[]()") in BLANKS:  # a note or a row of units, unless ...
             if any(is_number(row.cells[column]) for column in numeric):
                 result.faults.append(f"{row.place}: the parameter has no name")
+        elif SPREADSHEET_ERROR.fullmatch(name):
+            result.faults.append(f"{row.place}: the name is a spreadsheet's error, {name}")
         elif name in result.places:
             first = result.places[name].rpartition(", ")[2]
             result.faults.append(f"{row.place}: {name!r} appears twice, first in {first}")
         else:
             result.places[name], rows[name] = row.place, row
             entry, faults = _entry(row, columns, numbers)
+            faults += _other_units(row, entry, table.header, numeric)
             result.faults.extend(faults)
             if not faults:
                 result.entries[name] = entry
@@ -132,6 +135,15 @@ def _entry(row: Row, columns: Mapping[str, int], numbers: Numbers) -> tuple[Entr
         else:
             entry[key] = SCALES.get(word, word) if key == "scale" else text
     return entry, faults
+
+
+def _other_units(row: Row, entry: Entry, header: Header, columns: list[int]) -> list[str]:
+    unit = str(entry.get("unit", ""))
+    return [
+        f"{row.place}: the unit is {unit!r}, but a column is headed {header.headings[column]!r}"
+        for column in columns
+        if row.text(column) and units_differ(unit, header.units[column])
+    ][:1]
 
 
 def _overlooked(

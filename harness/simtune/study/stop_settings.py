@@ -2,9 +2,9 @@
 
 import math
 from datetime import UTC, date, datetime, time
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field, TypeAdapter
+from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
 
 from simtune.study.section import Duration, Section
 
@@ -34,6 +34,12 @@ class StopSettings(Section):
     )
 
     OPERATIONAL = frozenset({"target", "deadline", "patience", "min_gain"})
+
+    @model_validator(mode="after")
+    def _needs_patience(self) -> Self:
+        if self.min_gain and self.patience is None:
+            raise ValueError("min_gain does nothing without patience")
+        return self
 
     def seconds_left(self, spent: float) -> float:
         """Until the deadline, for a run that has been at work for so long."""

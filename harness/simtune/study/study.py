@@ -2,11 +2,18 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
-from pydantic import ConfigDict, Field, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
-from simtune.errors import StudyError
+from simtune.errors import StudyError, list_faults
 from simtune.presets import is_preset_file, resolve
 from simtune.study.constraints import Constraint, constraint_faults
 from simtune.study.landscape_settings import LandscapeSettings
@@ -114,6 +121,19 @@ class Study(Section):
     landscape: LandscapeSettings = Field(default_factory=LandscapeSettings)
     tuning: TuningSettings = Field(default_factory=TuningSettings)
     transfer: TransferSettings = Field(default_factory=TransferSettings)
+
+    if not TYPE_CHECKING:  # a type checker should see the fields as the arguments
+
+        def __init__(self, /, **tables: object) -> None:
+            from simtune.study.faults import explain  # which imports this module
+
+            try:
+                super().__init__(**tables)
+            except ValidationError as error:
+                raise StudyError(list_faults(explain(error, "Study", "", set(), {}))) from None
+
+        # Otherwise pydantic sends `model_validate` through here too, and drops its context.
+        __init__.__pydantic_base_init__ = True
 
     @field_validator("warm_start", mode="before")
     @classmethod

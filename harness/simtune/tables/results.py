@@ -90,12 +90,17 @@ def _check_units(table: Table, units: Mapping[int, str]) -> list[Row]:
         if not all(map(is_number, below.values())):
             stated, rows = {c: below[c].strip("[]()") or stated[c] for c in units}, rows[1:]
     for column, unit in units.items():
-        if unit and stated[column] and _unit(unit) != _unit(stated[column]):
+        if units_differ(unit, stated[column]):
             raise StudyError(
                 f"{header.place}: {header.headings[column]} is in {stated[column]!r}, "
                 f"but the study's unit is {unit!r}"
             )
     return rows
+
+
+def units_differ(one: str, other: str) -> bool:
+    """A unit that is not stated fits any."""
+    return bool(one and other) and _unit(one) != _unit(other)
 
 
 def _unit(text: str) -> str:

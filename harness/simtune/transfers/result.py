@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from simtune.jobs.job import stored_study
-from simtune.jobs.wording import counted
+from simtune.jobs.wording import counted, results_in
 from simtune.problems.recommendation import Validation, recommend
 from simtune.store.contents import evaluation_table
 from simtune.store.database import Database
@@ -98,7 +98,7 @@ class TransferResult:
         return (start - objective) / (start - self.best_sample) if gained else None
 
     def summary(self) -> str:
-        where = f"Results are in {self.folder}: see report.html and comparison.csv."
+        where = results_in(self.folder, "report.html", "comparison.csv")
         return "\n".join([*self.findings(), where])
 
     def findings(self) -> list[str]:

@@ -79,3 +79,9 @@ def test_a_useless_source_is_refused_before_any_simulation(source, message):
     with pytest.raises(simtune.StudyError, match=message):
         model.run()
     assert not model.calls
+
+
+def test_a_folder_in_other_units_is_refused():
+    Model(iterations=1).run("old", parameters__a__unit="s")
+    with pytest.raises(simtune.StudyError, match="has a in 's', and not in 'ms'"):
+        Model(warm_start="old").run(parameters__a__unit="ms")

@@ -164,6 +164,18 @@ def test_what_cannot_be_read_safely_is_named(text, message):
     assert message in str(caught.value)
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("name;min [ms];max [ms];unit\nk;1;12;s", "line 2: the unit is 's', but a column is"),
+        ("name;min;max\nk;1;12\n#BEZUG!;1;2", "line 3: the name is a spreadsheet's error"),
+    ],
+)
+def test_a_row_that_cannot_mean_what_it_says_is_refused(text, cause):
+    with pytest.raises(simtune.StudyError, match=cause):
+        read_text(text)
+
+
 def test_all_faults_come_at_once_each_with_its_line():
     rows = [
         "name;lower;upper;default;scale",
