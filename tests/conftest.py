@@ -1,6 +1,13 @@
+import os
+
 import pytest
 
 pytest_plugins = ["tests.simulink_bridge.plugin"]
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since many tests wait for other processes."""
+    return os.cpu_count() + 1
 
 
 @pytest.fixture(autouse=True)
