@@ -127,8 +127,8 @@ class TransferResult:
         runs = f"{self.study.transfer.runs} runs each"
         if gain.verdict == "better":
             return f"{start} CMA-ES {name} beat the default by {with_interval(gain)}, in {runs}."
-        if worse := [name for name, gain in gains.items() if gain.verdict == "worse"]:
-            return f"{start} no tuned set beat the default in {runs}; CMA-ES {worse[0]} did worse."
+        if worse := " and ".join(name for name, gain in gains.items() if gain.verdict == "worse"):
+            return f"{start} no tuned set beat the default in {runs}; CMA-ES {worse} did worse."
         return f"{start} tuning made no measurable difference in {runs}."
 
     def _outcome(self, contender: Contender) -> Outcome:
