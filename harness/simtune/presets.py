@@ -22,13 +22,23 @@ def is_preset_file(name: str | Path) -> bool:
 
 
 def preset(
-    name: str | Path, *, dimension: int = 30, seats: int = 30, iterations: int = 140
+    name: str | Path,
+    *,
+    dimension: int = 30,
+    seats: int = 30,
+    iterations: int = 140,
+    has_start: bool = False,
 ) -> CMAConfig:
-    """A named configuration, or the one in a tuned .json. Only "auto" reads the three sizes."""
+    """A named configuration, or the one in a tuned .json. Only "auto" reads the other arguments.
+
+    `has_start` says that the search begins at a given point, as a study does.
+    """
     try:
         if is_preset_file(name):
             return _read(Path(name))[0]
-        return presets.preset(str(name), dimension=dimension, seats=seats, iterations=iterations)
+        return presets.preset(
+            str(name), dimension=dimension, seats=seats, iterations=iterations, has_start=has_start
+        )
     except ValueError as error:
         raise StudyError(_cause(error)) from error
 
@@ -39,12 +49,13 @@ def resolve(
     dimension: int,
     seats: int,
     iterations: int,
+    has_start: bool = False,
     overrides: Mapping[str, Any] | None = None,
 ) -> CMAConfig:
     """A configuration or its name, with overrides applied, checked against a problem's sizes."""
     if not isinstance(config, CMAConfig):
         name, sizes = config, {"dimension": dimension, "seats": seats, "iterations": iterations}
-        config = preset(name, **sizes)
+        config = preset(name, **sizes, has_start=has_start)
         if is_preset_file(name):
             _compare_sizes(Path(name), sizes)
     try:

@@ -50,7 +50,9 @@ def log_sizes(dimension: int, seats: int, iterations: int) -> list[float]:
     ]
 
 
-def auto(dimension: int, seats: int, iterations: int, laws: Laws = LAWS) -> CMAConfig:
+def auto(
+    dimension: int, seats: int, iterations: int, laws: Laws = LAWS, *, has_start: bool = False
+) -> CMAConfig:
     """A model-assisted CMA-ES that plans for exactly this budget."""
     logs = log_sizes(dimension, seats, iterations)
     numbers: dict[str, Any] = {}
@@ -60,4 +62,6 @@ def auto(dimension: int, seats: int, iterations: int, laws: Laws = LAWS) -> CMAC
         numbers[name] = float(f"{_CEILINGS.get(name, 1.0) / (1 + math.exp(-logit)):.3g}")
     # Beyond the tuned sizes, the rank-one rate must go on falling with the covariance's size.
     numbers["c1"] *= min(SIZES[0][-1] / dimension, 1) ** 2
+    if has_start:  # the law is for a random one, and a step that wide would forget a good start
+        numbers["sigma0"] = min(numbers["sigma0"], _MODULES.sigma0)
     return dataclasses.replace(_MODULES, **numbers)

@@ -100,7 +100,9 @@ def run_batch(
     serial = iterations is None
     if isinstance(config, str):
         rounds = -(-budget // max(seats, 1)) if serial else budget
-        config = preset(config, dimension=low.size, seats=seats, iterations=rounds)
+        config = preset(
+            config, dimension=low.size, seats=seats, iterations=rounds, has_start=x0 is not None
+        )
     settings = state.settings_record(config, low.size, seats, budget, serial=serial, target=target)
     keys = np.array([operator.index(seed) % 2**64 for seed in seeds], np.uint64)
     if keys.size == 0:

@@ -62,7 +62,13 @@ class CMAES:
         low, high = checked_box(lower, upper)
         iterations, seats = operator.index(iterations), operator.index(seats)
         if isinstance(config, str):
-            config = preset(config, dimension=low.size, seats=seats, iterations=iterations)
+            config = preset(
+                config,
+                dimension=low.size,
+                seats=seats,
+                iterations=iterations,
+                has_start=x0 is not None,
+            )
         self.config = config
         settings = settings_record(config, low.size, seats, iterations)
         seeds = np.array([operator.index(seed) % 2**64], np.uint64)

@@ -44,10 +44,17 @@ _TUNED_ROWS = {
 PRESET_NAMES = ("auto", "default", "paper/default", *(f"paper/{row}" for row in _TUNED_ROWS))
 
 
-def preset(name: str, *, dimension: int = 30, seats: int = 30, iterations: int = 140) -> CMAConfig:
+def preset(
+    name: str,
+    *,
+    dimension: int = 30,
+    seats: int = 30,
+    iterations: int = 140,
+    has_start: bool = False,
+) -> CMAConfig:
     """The settings called `name`: one of PRESET_NAMES, or an 11-digit structure string."""
     if name == "auto":
-        return auto(dimension, seats, iterations)
+        return auto(dimension, seats, iterations, has_start=has_start)
     if name == "default":
         return CMAConfig()
     if name == "paper/default":

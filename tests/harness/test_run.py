@@ -169,7 +169,9 @@ def test_auto_moves_on_to_the_settings_of_a_larger_budget():
     assert longer.best.objective < short.best.objective
     stored = Database(Path("out")).get("optimizer")["config"]
     assert (
-        simtune.CMAConfig(**stored) == simtune.preset("auto", iterations=30) != short.study.config()
+        simtune.CMAConfig(**stored)
+        == simtune.preset("auto", iterations=30, has_start=True)
+        != short.study.config()
     )
 
 

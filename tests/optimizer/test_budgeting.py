@@ -78,3 +78,12 @@ def test_a_stepped_coordinate_does_not_stall_on_its_plateau(seed):
         return es.best.value
 
     assert best([1, 1, 1, 0, 0, 0]) < 1e-6 < 1 <= best(None)
+
+
+def test_auto_stays_nearer_to_a_given_start_than_to_a_random_one():
+    def spread(**start):
+        return CMAES(*box(30), iterations=70, seed=1, **start).ask().std(axis=0).mean()
+
+    low, high = box(30)
+    assert spread(x0=np.zeros(30)) == pytest.approx(0.2 * (high[0] - low[0]), rel=0.1)
+    assert spread() > 0.25 * (high[0] - low[0])

@@ -274,5 +274,6 @@ class Study(Section):
             dimension=len(self.free),
             seats=schedule.candidates,
             iterations=schedule.batches,
+            has_start=True,
             overrides=self.optimizer.model_extra,
         )

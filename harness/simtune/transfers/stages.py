@@ -67,7 +67,11 @@ def untuned_contenders(study: Study) -> list[Contender]:
     def contender(name: str, budget: int) -> Contender:
         schedule = study.schedule(budget)
         config = resolve(
-            name, dimension=len(study.free), seats=schedule.candidates, iterations=schedule.batches
+            name,
+            dimension=len(study.free),
+            seats=schedule.candidates,
+            iterations=schedule.batches,
+            has_start=True,
         )
         return Contender(name, "untuned" if name == DEFAULT else "preset", budget, config)
 
