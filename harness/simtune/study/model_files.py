@@ -80,8 +80,10 @@ def _is_written(name: str, text: str) -> bool:
 
 
 def _lines_with(name: str, text: str) -> list[str]:
+    if name not in text:
+        return []
     whole = re.compile(rf"(?!\s*[#%]).*(?<![\w.-]){re.escape(name)}(?!\w)")
-    return list(filter(whole.match, text.splitlines())) if name in text else []
+    return list(filter(whole.match, text.splitlines()))
 
 
 def _imported_by(script: Path, homes: set[Path]) -> Iterator[Path]:
