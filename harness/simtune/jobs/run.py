@@ -69,7 +69,7 @@ def _optimise(job: Job, warm: WarmStart | None, pool: Pool, monitor: Monitor) ->
     total = study.optimizer.iterations
     search = Search(job, _config(job, warm), total, study.seed, start=start)
     job.record_progress("iteration", search.state.iterations_done, total)
-    search.compile()
+    search.optimizer.compile()
     baseline = simulate_baseline(job, pool, monitor, start)
     rounds = math.ceil(study.pool.seats / len(pool.seats))
     pace = Pace(baseline.seconds / len(study.cases()) * rounds)

@@ -6,19 +6,19 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from simtune.jobs import alarms
+from simtune.jobs.cma_search import CmaSearch
 from simtune.jobs.job import Job
 from simtune.jobs.monitor import Monitor
 from simtune.jobs.simulating import Ledger, submit
 from simtune.pool.pool import Pool
-from simtune.problems.scoring import loss
 from simtune.problems.space import Space
 from simtune.problems.stopping import rule_to_stop
 from simtune.problems.validation import Span, Validator
 from simtune.simulators.worker import Request
+from simtune.store.evaluations import EvaluationLog
 from simtune.store.searches import Phase, SearchState, StopReason
 from simtune.study.scenarios import Order
 from simtune.study.schedule import least_validation
-from simtune_optimizer.cmaes import CMAES
 from simtune_optimizer.config import CMAConfig
 
 
@@ -44,10 +44,17 @@ class Search:
         self.evaluations = self.ledger.evaluations
         self.state = SearchState.load(job.database, run)
         self._start = self.space.position(start or job.study.baseline)
-        self._shape = self._batches(), self.state.resolution or self.space.resolution(self._start)
-        self.es = self._new_optimizer()
+        self.optimizer = CmaSearch(
+            job.study,
+            config,
+            start=self._start,
+            seed=seed,
+            candidates=self.schedule.candidates,
+            batches=self._batches(),
+            resolution=self.state.resolution or self.space.resolution(self._start),
+        )
         if arrays := job.database.get_arrays(run):
-            self.es.restore(arrays)
+            self.optimizer.es.restore(arrays)
         self._counted_until = time.monotonic()
         self._asked_at: float | None = None  # None for a batch from before a resume
         if self._has_failed():  # that stopped the job, so a resume tries it again
@@ -57,11 +64,6 @@ class Search:
     def progress(self) -> int:
         """Iterations done, counting all of the budget once the run has ended."""
         return self.iterations if self.state.ending else self.state.iterations_done
-
-    def compile(self) -> None:
-        """Take a throw-away step, so that the engine compiles while the workers start."""
-        rehearsal = self._new_optimizer()
-        rehearsal.tell([0.0] * len(rehearsal.ask()))
 
     def next_simulations(self) -> dict[int, Request]:
         """What is left of this batch, or else the next one. Empty once the run has ended."""
@@ -76,7 +78,7 @@ class Search:
                 self._count_time()
                 self._move_on()
                 state.save(self.job.database, self.run)
-                self.job.database.put_arrays(self.es.state(), self.run)
+                self.job.database.put_arrays(self.optimizer.es.state(), self.run)
         return requests
 
     def _move_on(self) -> None:
@@ -91,7 +93,7 @@ class Search:
         elif ended == "confirmation":
             self._validator().conclusion().save(self.job.database, self.run)
         if state.stop_reason is None or state.stopped_under != self._rules():
-            self._refit()
+            state.resolution = self.optimizer.refit(self._batches())
             self._record()
             state.stop_reason, state.stopped_under = self._reason_to_stop(), self._rules()
         if state.stop_reason is None:
@@ -101,7 +103,9 @@ class Search:
 
     def _ask(self) -> None:
         cases, last = self.study.cases(), self.state.last
-        orders = [(self.space.values(position), cases) for position in self.es.ask().tolist()]
+        if last == 0:
+            self.optimizer.begin(EvaluationLog(self.job.database).between(0, 0))
+        orders = [(parameters, cases) for parameters in self.optimizer.ask()]
         self._begin("search", (last + 1, last + self.schedule.rounds))
         self.state.asked = self.ledger.order(last + 1, "search", orders)
         self._fill_spare_seats()
@@ -122,8 +126,7 @@ class Search:
         self.state.is_flat = alarms.is_flat(self.study, self.evaluations, new)
         known = {each.id: each for each in new}
         results = [known.get(id) or self.evaluations.get(id) for id in self.state.asked]
-        values = [loss(self.study, each) for each in results]
-        self.es.tell(values, [each.violation or 0.0 for each in results])
+        self.optimizer.tell(results)
 
     def _reason_to_stop(self) -> StopReason | None:
         # A restart module is the optimiser's own answer to a plateau.
@@ -134,7 +137,9 @@ class Search:
             return rule
         if self.state.last + ahead > self.iterations:
             return "budget"
-        return self.es.stop_reason or ("flat" if self.state.is_flat and not goes_on else rule)
+        return self.optimizer.es.stop_reason or (
+            "flat" if self.state.is_flat and not goes_on else rule
+        )
 
     def _begin_validation(self) -> None:
         """If the search has gone on since the last one, and there are iterations and time left."""
@@ -145,7 +150,7 @@ class Search:
         if state.last > state.validation_last and has_room and has_time:
             span = state.last + 1, state.last + length
             validator = self._validator(span)
-            if orders := validator.selection(self.space.values(self.es.mean.tolist())):
+            if orders := validator.selection(self.space.values(self.optimizer.es.mean.tolist())):
                 state.validation_first, state.validation_last = span
                 state.validation_iterations += length
                 self._validate("selection", validator.selecting, orders)
@@ -186,7 +191,7 @@ class Search:
             state.pace = baseline.seconds / len(self.study.cases())
 
     def _record(self) -> None:
-        es, leader = self.es, self.evaluations.leader(self.study.objective.sign)
+        es, leader = self.optimizer.es, self.evaluations.leader(self.study.objective.sign)
         self.job.database.execute(
             "REPLACE INTO iterations VALUES (?, ?, ?, ?, ?, ?, ?)",
             [
@@ -202,27 +207,6 @@ class Search:
         left = self.iterations - schedule.validation - state.validation_iterations
         one_generation = -(-self.config.population_for(schedule.candidates) // schedule.candidates)
         return max(max(left, searched) // schedule.rounds, one_generation)
-
-    def _refit(self) -> None:
-        """Give the optimiser its budget, and the length of the steps where it is now."""
-        self.state.resolution = self.space.resolution(self.es.mean.tolist())
-        if (shape := (self._batches(), self.state.resolution)) != self._shape:
-            self._shape, arrays = shape, self.es.state()
-            self.es = self._new_optimizer()
-            self.es.restore(arrays)
-
-    def _new_optimizer(self) -> CMAES:
-        batches, resolution = self._shape
-        return CMAES(
-            self.space.lower,
-            self.space.upper,
-            self.config,
-            iterations=batches,
-            seats=self.schedule.candidates,
-            x0=self._start,
-            seed=self.seed,
-            resolution=resolution,
-        )
 
 
 def drive(searches: Sequence[Search], pool: Pool, monitor: Monitor) -> Iterator[None]:

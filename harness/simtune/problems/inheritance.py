@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from simtune.jobs.job import Job, stored_study
-from simtune.simulators.worker import Measurement, Request, request_for
+from simtune.simulators.outputs import Measurement
+from simtune.simulators.worker import Request, request_for
 from simtune.store.database import Database
 from simtune.store.evaluations import Evaluation, EvaluationLog
 from simtune.store.simulations import SimulationLog

@@ -1,15 +1,13 @@
-"""Puts a simulator to work in the pool, and decides whether what it returned is a result."""
+"""Puts a simulator to work in the pool."""
 
-import contextlib
 import math
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, SupportsFloat, TypedDict
+from typing import TypedDict
 
 from simtune.pool.worker import Worker
-from simtune.simulators.base import Context, SimulationFailed, Simulator, Values
+from simtune.simulators.base import Context, Simulator, Values
+from simtune.simulators.outputs import Measurement, measure
 from simtune.study.scenarios import Case
-from simtune.study.section import did_you_mean
 from simtune.study.study import Study
 
 
@@ -19,11 +17,6 @@ class Request(TypedDict):
     parameters: dict[str, float]
     scenario: str | None
     seed: int | None
-
-
-class Measurement(TypedDict):
-    objective: float
-    outputs: dict[str, float]
 
 
 def request_for(parameters: dict[str, float], case: Case) -> Request:
@@ -89,26 +82,3 @@ def _limits(study: Study) -> dict[str, tuple[float, float]]:
             ranges = constraint.limits(), limits.get(constraint.output, (-math.inf, math.inf))
             limits[constraint.output] = max(r[0] for r in ranges), min(r[1] for r in ranges)
     return limits
-
-
-def measure(returned: object, output: str | None) -> Measurement:
-    """Pick the objective. Outputs that are not single numbers, such as traces, are not kept."""
-    named = returned if isinstance(returned, Mapping) else {output or "value": returned}
-    outputs = {str(name): n for name, value in named.items() if (n := _number(value)) is not None}
-    if output is None and len(outputs) > 1:
-        raise SimulationFailed(f"set objective.output to one of {', '.join(outputs)}")
-    output = output or next(iter(outputs), None)
-    if output is not None and output not in named and outputs:
-        raise SimulationFailed(f"no output {output!r}; {did_you_mean(output, outputs)}")
-    if output not in outputs:
-        raise SimulationFailed(f"the objective should be one number, but got {returned!r:.200}")
-    if not math.isfinite(outputs[output]):
-        raise SimulationFailed(f"{output} is {outputs[output]}")
-    return Measurement(objective=outputs[output], outputs=outputs)
-
-
-def _number(value: Any) -> float | None:
-    with contextlib.suppress(ValueError, TypeError, OverflowError):
-        value = value.item() if hasattr(value, "item") else value  # arrays of one element
-        return float(value) if isinstance(value, SupportsFloat) else None
-    return None

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from simtune.pool.pool import Attempt
-from simtune.simulators.worker import Measurement, Request, request_for
+from simtune.simulators.outputs import Measurement
+from simtune.simulators.worker import Request, request_for
 from simtune.store.database import Database
 from simtune.store.evaluations import PAGE, Point, Result
 from simtune.study.scenarios import Case

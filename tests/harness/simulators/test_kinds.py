@@ -9,7 +9,7 @@ import pytest
 
 import simtune
 from simtune.simulators.base import SimulationFailed
-from simtune.simulators.worker import measure
+from simtune.simulators.outputs import measure
 from tests.harness.simulators import models
 from tests.harness.simulators.fmu.build import build_fmu
 from tests.harness.simulators.test_behaviour import SMALL, simulate
