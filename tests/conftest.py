@@ -14,3 +14,4 @@ def pytest_xdist_auto_num_workers():
 def _own_state(tmp_path_factory, monkeypatch):
     """A test shares seats and leftovers with no other test, and with none of the user's jobs."""
     monkeypatch.setenv("SIMTUNE_STATE", str(tmp_path_factory.mktemp("state")))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("bookmarks")))

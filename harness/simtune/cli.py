@@ -5,7 +5,7 @@ import json
 import sys
 import time
 from pathlib import Path
-from typing import Annotated, TextIO
+from typing import Annotated, Any, TextIO
 
 import typer
 
@@ -26,6 +26,7 @@ reproduce = typer.Typer(
 app.add_typer(reproduce, name="reproduce")
 
 WATCH_SECONDS = 2
+NOTHING_FEASIBLE = 3  # an exit code
 
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="The study file.")]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]
@@ -42,21 +43,41 @@ AcceptChange = Annotated[
     bool,
     typer.Option("--accept-model-change", help="Resume although the model's files have changed."),
 ]
+FrozenModel = Annotated[
+    bool,
+    typer.Option("--frozen-model", help="Resume with the model as it was when the job began."),
+]
 
 
 @app.command()
 def run(
-    study: StudyFile, out: Out = None, set_: Assignments = None, accept: AcceptChange = False
+    study: StudyFile,
+    out: Out = None,
+    set_: Assignments = None,
+    accept: AcceptChange = False,
+    frozen: FrozenModel = False,
 ) -> None:
     """Optimise; the same command again resumes, and more iterations extend."""
-    job = _read(study, out, set_)
-    _say(simtune.run(*job, accept_model_change=accept).summary())
+    overrides = _tried(study, set_)
+    _conclude(
+        simtune.run(
+            study, out, overrides=overrides, accept_model_change=accept, frozen_model=frozen
+        )
+    )
 
 
 @app.command()
-def resume(folder: Folder, set_: Assignments = None, accept: AcceptChange = False) -> None:
+def resume(
+    folder: Folder,
+    set_: Assignments = None,
+    accept: AcceptChange = False,
+    frozen: FrozenModel = False,
+) -> None:
     """Go on with an interrupted job from its folder."""
-    _say(simtune.resume(folder, overrides=_overrides(set_), accept_model_change=accept).summary())
+    overrides = _overrides(set_)
+    _conclude(
+        simtune.resume(folder, overrides=overrides, accept_model_change=accept, frozen_model=frozen)
+    )
 
 
 @app.command()
@@ -79,33 +100,49 @@ def status(
 @app.command()
 def check(study: StudyFile, out: Out = None, set_: Assignments = None) -> None:
     """Try a study: does it start, what will it cost, does each parameter matter?"""
-    job = _read(study, out, set_)
-    simtune.check(*job, say=_say)
+    overrides = _tried(study, set_)
+    simtune.check(study, out, say=_say, overrides=overrides)
 
 
 @app.command()
 def landscape(
-    study: StudyFile, out: Out = None, set_: Assignments = None, accept: AcceptChange = False
+    study: StudyFile,
+    out: Out = None,
+    set_: Assignments = None,
+    accept: AcceptChange = False,
+    frozen: FrozenModel = False,
 ) -> None:
     """Sample the problem, and rank the BBOB functions by how much they resemble it."""
-    job = _read(study, out, set_, "landscape")
-    _say(simtune.landscape(*job, accept_model_change=accept).summary())
+    overrides = _tried(study, set_)
+    _conclude(
+        simtune.landscape(
+            study, out, overrides=overrides, accept_model_change=accept, frozen_model=frozen
+        )
+    )
 
 
 @app.command()
 def tune(study: StudyFile, out: Out = None, set_: Assignments = None) -> None:
     """Tune CMA-ES on reference functions, and write a preset for each budget."""
-    job = _read(study, out, set_, "tune")
-    _say(simtune.tune(*job).summary())
+    overrides = _tried(study, set_)
+    _conclude(simtune.tune(study, out, overrides=overrides))
 
 
 @app.command()
 def transfer(
-    study: StudyFile, out: Out = None, set_: Assignments = None, accept: AcceptChange = False
+    study: StudyFile,
+    out: Out = None,
+    set_: Assignments = None,
+    accept: AcceptChange = False,
+    frozen: FrozenModel = False,
 ) -> None:
     """Find look-alike functions, tune on them, and compare the tuned sets on the simulator."""
-    job = _read(study, out, set_, "transfer")
-    _say(simtune.transfer(*job, accept_model_change=accept).summary())
+    overrides = _tried(study, set_)
+    _conclude(
+        simtune.transfer(
+            study, out, overrides=overrides, accept_model_change=accept, frozen_model=frozen
+        )
+    )
 
 
 @reproduce.command()
@@ -154,14 +191,18 @@ def init(
     _say(f"Edit it, try it with `simtune check {folder / 'study.toml'}`, then `simtune run` it.")
 
 
-def _read(
-    file: Path, out: Path | None, assignments: list[str] | None, job: str = "run"
-) -> "tuple[simtune.Study, Path]":
-    """Call this before touching a job, whose imports would delay an error in the study."""
-    from simtune.study.reading import default_folder
+def _tried(study: Path, assignments: list[str] | None) -> dict[str, object]:
+    """Parse `--set`, and try the study before a job's slow imports delay an error in it."""
+    overrides = _overrides(assignments)
+    simtune.read_study(study, overrides)
+    return overrides
 
-    study = simtune.read_study(file, _overrides(assignments))
-    return study, out or default_folder(file, study, job)
+
+def _conclude(result: Any) -> None:
+    """Print a job's summary, and fail if it is a run that has nothing to recommend."""
+    _say(result.summary())
+    if hasattr(result, "recommendation") and not result.is_feasible:
+        raise typer.Exit(NOTHING_FEASIBLE)
 
 
 def _overrides(assignments: list[str] | None) -> dict[str, object]:

@@ -1,5 +1,6 @@
 """Small studies, and the command line as a user calls it."""
 
+import os
 import subprocess
 import sys
 import textwrap
@@ -36,20 +37,32 @@ BOWL = "return (p['a'] - 1) ** 2 + (p['b'] + 0.5) ** 2 + p['c'] ** 2"
 
 
 def write_study(body=BOWL, folder=Path(), study=STUDY):
-    """A study of a Python function with this body. Each call is noted in calls.txt."""
+    """A study of a Python function with this body.
+
+    Each call is noted in the file `CALLS`, and the body may keep more in the folder `OUTSIDE`.
+    Both lie outside the model's folder, of which a simulation only sees a copy.
+    """
     folder.mkdir(exist_ok=True)
     (folder / "sim.py").write_text(
-        "import os, pathlib, signal, time\n"
+        "import os, pathlib, signal, time; "
+        f"OUTSIDE = pathlib.Path({str(outside(folder))!r}); CALLS = OUTSIDE / 'calls.txt'\n"
         "def simulate(p):\n"
-        "    with open('calls.txt', 'a') as calls: print(p, file=calls)\n"
+        "    with open(CALLS, 'a') as calls: print(p, file=calls)\n"
         + textwrap.indent(textwrap.dedent(body).strip(), "    ")
     )
     (folder / "study.toml").write_text(study)
     return folder / "study.toml"
 
 
+def outside(folder=Path()):
+    """A folder that belongs to the study in `folder`, but not to its model."""
+    place = Path(os.environ["XDG_STATE_HOME"], "outside", folder)
+    place.mkdir(parents=True, exist_ok=True)
+    return place
+
+
 def calls(folder=Path()):
-    file = folder / "calls.txt"
+    file = outside(folder) / "calls.txt"
     return file.read_text().splitlines() if file.exists() else []
 
 

@@ -27,7 +27,7 @@ def test_it_tells_a_dead_parameter_from_one_on_a_plateau():
 
 
 def test_it_notices_noise_and_does_not_take_it_for_an_effect():
-    findings, said = check("return p['a'] + len(open('calls.txt').readlines()) * 0.00025")
+    findings, said = check("return p['a'] + len(open(CALLS).readlines()) * 0.00025")
     assert not findings.is_deterministic and "differs by 0.001" in said
     assert findings.dead_parameters == ["b", "c"]
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 import signal
 import sys
 import tempfile
@@ -12,12 +11,10 @@ import psutil
 import pytest
 
 import simtune
-from simtune.pool import shipping
 from simtune.pool.ray_environment import private_environment
-from simtune.simulators.worker import worker_for
 from simtune_bridge.guardian import GuardedProcess
 from tests.harness.drivers import running
-from tests.harness.studies import STUDY, calls, repeatable, run, wait_until, write_study
+from tests.harness.studies import STUDY, calls, outside, repeatable, run, wait_until
 from tests.simulink_bridge.seats import write
 
 # Adds a node for each line that it reads, and answers with the pid of that node's raylet.
@@ -83,7 +80,7 @@ def logged(folder):
 @pytest.mark.octave
 def test_the_model_reaches_nodes_that_come_and_go_and_seats_hold_across_jobs(cluster, tmp_path):
     address, environment, add_node = cluster
-    write("project/model.m", MODEL.format(home=tmp_path))
+    write("project/model.m", MODEL.format(home=outside()))
     write("project/lib/bowl.m", "function y = bowl(x, centre)\ny = sum((x - centre) .^ 2);\nend")
     write("project/lib/centre.txt", "1 -0.5 0.25")
     octave = 'kind = "octave"\nfunction = "model.m"\npath = "lib"'
@@ -108,47 +105,10 @@ def test_the_model_reaches_nodes_that_come_and_go_and_seats_hold_across_jobs(clu
         os.kill(doomed, signal.SIGKILL)
         engine = next(int(call.split()[0]) for call in calls() if "node-a" in call)
         wait_until(lambda: not psutil.pid_exists(engine) and "lost its worker" in logged("out"))
-        Path("go").touch()
+        (outside() / "go").touch()
         assert driver.wait() == 0, driver.stderr.read()
 
     assert "node was lost" in logged("out")
     assert "hello from a node" in "".join(f.read_text() for f in Path("out/logs").glob("seat*"))
     assert not list(Path().glob("node-?/simtune-job-*"))
     assert repeatable(simtune.load("out")).equals(repeatable(run("hidden/study.toml", "unbroken")))
-
-
-def moved(study, scratch, node, between):
-    """The study's worker as a node gets it, where `between` has changed what the node has."""
-    study, log = simtune.read_study(study), scratch / "seat-0.log"
-    files = study.simulator.files()
-    scratch.mkdir(), node.mkdir()
-    cargo = shipping.pack(files, files, scratch)
-    dumped = shipping.dump_worker(worker_for(study, 0, log, scratch), cargo, log)
-    archive = cargo.archive.read_bytes()
-    shutil.rmtree(scratch)
-    between()
-    places = shipping.unpack(cargo, node, lambda: archive)
-    return shipping.load_worker(dumped, places | {scratch: node, log: node / log.name})
-
-
-@pytest.mark.parametrize("kind", ["python", "command"])
-@pytest.mark.parametrize("node_has", ["nothing", "another version", "the same"])
-def test_a_node_runs_the_drivers_version_of_the_model(tmp_path, kind, node_has):
-    script = Path("project/sim.py")
-    study = write_study("return 7 + p['a']", script.parent)
-    if kind == "command":  # by a Python that cannot run away from its libraries
-        script.write_text("import numpy, sys; open(sys.argv[1], 'w').write('7')")
-        command = f'kind = "command"\ncommand = ["{sys.executable}", "sim.py", "{{output}}"]'
-        study.write_text(STUDY.replace('kind = "python"\nfunction = "sim.py:simulate"', command))
-    changes = {
-        "nothing": lambda: shutil.rmtree(script.parent),
-        "another version": lambda: script.write_text(script.read_text().replace("7", "8")),
-        "the same": lambda: None,
-    }
-    worker = moved(study, tmp_path / "scratch", tmp_path / "node", changes[node_has])
-    with contextlib.closing(worker):
-        worker.start()
-        assert (
-            worker.run({"parameters": {"a": 0}, "scenario": None, "seed": None})["objective"] == 7
-        )
-    assert Path("node/model").exists() == (node_has != "the same")

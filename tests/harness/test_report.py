@@ -46,7 +46,7 @@ def test_hostile_names_and_messages_stay_text():
 
 @pytest.mark.parametrize(("good_calls", "first_heading"), [(0, "Failures"), (1, "Progress")])
 def test_a_job_that_has_not_finished_has_a_report_too(good_calls, first_heading):
-    study = write_study(f"assert len(open('calls.txt').readlines()) <= {good_calls}\n{BOWL}")
+    study = write_study(f"assert len(open(CALLS).readlines()) <= {good_calls}\n{BOWL}")
     with pytest.raises(simtune.JobError):
         run(study)
     assert command("report", "out").stdout.strip() == "out/report.html"

@@ -15,10 +15,10 @@ import simtune
 from simtune.store.database import Database
 from simtune.store.evaluations import Evaluation
 from simtune.store.matlab_script import matlab_script
-from tests.harness.studies import BOWL, STUDY, calls, command, repeatable, run, write_study
+from tests.harness.studies import BOWL, STUDY, calls, command, outside, repeatable, run, write_study
 
 BROKEN_AFTER = """
-if pathlib.Path('broken').exists() and len(open('calls.txt').readlines()) > {}:
+if (OUTSIDE / 'broken').exists() and len(open(CALLS).readlines()) > {}:
     raise OSError('the share is offline')
 """
 
@@ -97,12 +97,12 @@ def test_a_candidates_fault_is_stored_and_never_best(fault, status, message):
 @pytest.mark.parametrize(("good_calls", "what"), [(0, "The baseline"), (13, "iteration 3")])
 def test_a_failed_round_stops_the_run_and_is_repeated_on_resume(good_calls, what):
     study = write_study(BROKEN_AFTER.format(good_calls) + BOWL)
-    Path("broken").touch()
+    (outside() / "broken").touch()
     for _ in range(2):
         with pytest.raises(simtune.JobError, match=rf"(?s){what}.*the share is offline"):
             run(study)
     assert simtune.status("out").state == "failed"
-    Path("broken").unlink()
+    (outside() / "broken").unlink()
     assert repeatable(simtune.resume("out", progress=False)).equals(repeatable(run(study, "clean")))
 
 
@@ -113,12 +113,12 @@ def test_a_model_whose_baseline_failed_may_be_edited():
 
 
 def test_keep_going_ranks_a_failed_iteration_last():
-    study = write_study(f"if 7 < len(open('calls.txt').readlines()) <= 13: return None\n{BOWL}")
+    study = write_study(f"if 7 < len(open(CALLS).readlines()) <= 13: return None\n{BOWL}")
     assert len(run(study, optimizer__keep_going=True).failures) == 6
 
 
 def test_one_seat_survives_a_failed_candidate():
-    study = write_study(f"if len(open('calls.txt').readlines()) == 3: return None\n{BOWL}")
+    study = write_study(f"if len(open(CALLS).readlines()) == 3: return None\n{BOWL}")
     result = run(study, pool__seats=1, optimizer__iterations=12)
     assert (len(result.failures), len(result.evaluations)) == (1, 13)
 
@@ -148,7 +148,7 @@ def test_the_same_command_again_simulates_nothing_and_more_iterations_extend():
 
 @pytest.mark.parametrize("structure", ["00001000001", "01101011112", "11111111022", 10010110120])
 def test_any_structure_keeps_to_its_seats_and_resumes_mid_generation(structure):
-    stop = "if len(open('calls.txt').readlines()) % 37 == 0: raise KeyboardInterrupt\n"
+    stop = "if len(open(CALLS).readlines()) % 37 == 0: raise KeyboardInterrupt\n"
     settings = {"optimizer__preset": structure, "optimizer__iterations": 40, "pool__seats": 3}
     study, result = write_study(stop + BOWL), None
     while result is None:
@@ -230,7 +230,7 @@ def test_a_project_may_move():
     run(write_study(folder=Path("here")), "here/out")
     shutil.move("here", "there")
     assert len(run("there/study.toml", "there/out", optimizer__iterations=6).evaluations) == 37
-    assert len(calls(Path("there"))) == 37
+    assert len(calls(Path("here"))) == 37
 
 
 def test_a_second_writer_is_refused():
@@ -292,7 +292,8 @@ def test_hostile_names_stay_text():
     )
     best = run(study, optimizer__iterations=1).best
     code = [line for line in Path("out/best.m").read_text().splitlines() if line[0] != "%"]
-    assert code == [f"ctrl.kp = {best.parameters['ctrl.kp']!r};"]
+    assert code[0].startswith("warning('simtune:standIn'")
+    assert code[1:] == [f"ctrl.kp = {best.parameters['ctrl.kp']!r};"]
     assert list(pd.read_csv("out/evaluations.csv").columns[6:10]) == [f"x.{name}" for name in names]
 
 

@@ -13,7 +13,7 @@ from simtune.pool.opening import open_pool
 from simtune.pool.worker import Worker
 from simtune.study.pool_settings import PoolSettings
 from tests.harness.drivers import running
-from tests.harness.studies import BOWL, calls, wait_until, write_study
+from tests.harness.studies import BOWL, calls, outside, wait_until, write_study
 
 
 class Seated(Worker):
@@ -84,7 +84,7 @@ def test_which_jobs_share_by_default():
 
 
 def test_a_job_waits_for_the_only_seat_and_gets_it_when_its_holder_is_killed():
-    study = write_study(f"while not pathlib.Path('go').exists(): time.sleep(0.02)\n{BOWL}")
+    study = write_study(f"while not (OUTSIDE / 'go').exists(): time.sleep(0.02)\n{BOWL}")
     job = ["run", study, "--set=pool.seats=1", "--set=optimizer.iterations=6"]
 
     def note():
@@ -98,5 +98,5 @@ def test_a_job_waits_for_the_only_seat_and_gets_it_when_its_holder_is_killed():
             wait_until(lambda: str(Path("first").absolute()) in note())
             assert len(calls()) == 1
             first.kill()
-            Path("go").touch()
+            (outside() / "go").touch()
             assert second.wait() == 0

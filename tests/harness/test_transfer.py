@@ -11,7 +11,7 @@ from simtune.reproduce.paper_claims import on_the_fronts
 from simtune.reproduce.paper_fronts import LONGEST, SHORTEST
 from simtune.transfers.plan import Contender
 from simtune.transfers.result import TransferResult
-from tests.harness.studies import BOWL, STUDY, calls, command, repeatable, write_study
+from tests.harness.studies import BOWL, STUDY, calls, command, outside, repeatable, write_study
 
 TRANSFER = f"""{STUDY}
 [landscape]
@@ -30,8 +30,8 @@ runs = 3
 """
 
 STOP_AT_CALL = """\
-call = len(open('calls.txt').readlines())
-if pathlib.Path(f'stop-{call}').exists(): raise KeyboardInterrupt
+call = len(open(CALLS).readlines())
+if (OUTSIDE / f'stop-{call}').exists(): raise KeyboardInterrupt
 """
 
 
@@ -70,7 +70,7 @@ def test_one_command_does_the_whole_study_on_the_mock():
 def test_it_resumes_in_any_stage_and_more_runs_extend_it():
     study = write_study(STOP_AT_CALL + BOWL, study=TRANSFER)
     for call in (30, 150):
-        Path(f"stop-{call}").touch()
+        (outside() / f"stop-{call}").touch()
         with pytest.raises(KeyboardInterrupt):
             transfer(study, transfer__runs=2)
         assert "no verdict yet" in simtune.report("out").read_text("utf-8")

@@ -10,7 +10,15 @@ from pathlib import Path
 import psutil
 from rich.filesize import decimal
 
-from simtune.errors import JobError
+from simtune.errors import JobError, StudyError
+from simtune.files.frozen_model import FrozenModel, write_archive
+from simtune.files.results_folder import (
+    CHECK_MARK,
+    MODEL_ARCHIVES,
+    files_in_the_way,
+    is_results_folder,
+)
+from simtune.jobs.default_folder import usual_folder
 from simtune.jobs.monitor import Monitor, open_monitor
 from simtune.jobs.wording import counted, duration
 from simtune.pool.footprint import Footprint
@@ -22,8 +30,8 @@ from simtune.problems.warm_start import read_warm_start
 from simtune.simulators.worker import request_for
 from simtune.store.evaluations import Result
 from simtune.store.simulations import Simulation, result_of
-from simtune.study.identity import hash_files
-from simtune.study.reading import Overrides, default_folder, read_study
+from simtune.study.model_files import survey_model
+from simtune.study.reading import Overrides, read_study
 from simtune.study.scenarios import Case
 from simtune.study.study import Study
 
@@ -53,8 +61,11 @@ def check(
     for line in simulator.describe():
         say(line)
     simulator.preflight()
-    hash_files(simulator.files())  # refuses a missing file
-    folder = Path(out or default_folder(source, study)).absolute() / "check"
+    folder = Path(out or usual_folder(source, study)).absolute() / "check"
+    model = _freeze(study, folder)
+    if model.files:
+        size = decimal(sum(file.size for file in model.files.values()))
+        say(f"The model has {counted(len(model.files), 'file')} of {size} in {simulator.home}.")
     for receipt in receipts_of(folder).glob("*"):
         receipt.unlink()  # a check is of the model as it is now
     workers = count_workers(study.pool, simulator.memory_per_worker)
@@ -68,10 +79,26 @@ def check(
         "parameter that seems to change nothing."
     )
     with (
-        open_simulator_pool(study, folder, workers=1) as pool,
+        open_simulator_pool(study, model, folder, workers=1) as pool,
         open_monitor(folder, visible=True) as monitor,
     ):
         return _Check(study, pool, monitor, say).carry_out(workers)
+
+
+def _freeze(study: Study, folder: Path) -> FrozenModel:
+    """Archive the model in the check's folder, in place of the last check's."""
+    is_ours = is_results_folder(folder) or receipts_of(folder).is_dir()  # 0.1 left no mark
+    if not is_ours and (present := files_in_the_way(folder)):
+        raise StudyError(f"{present[0]} is in the way. Choose another folder with --out.")
+    model = survey_model(study, folder)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / CHECK_MARK).touch()
+    except OSError as error:
+        raise StudyError(f"Cannot write to {folder}: {error.strerror}") from error
+    for archive in folder.glob(MODEL_ARCHIVES):
+        archive.unlink()
+    return write_archive(model, study.require_simulator().home, folder)
 
 
 def _problem(study: Study) -> Iterator[str]:
@@ -91,6 +118,7 @@ def _problem(study: Study) -> Iterator[str]:
     if study.warm_start:
         warm = read_warm_start(study, study.warm_start)
         yield f"The search starts from the best of {counted(warm.results, 'old result')}."
+        yield from warm.unmatched_note(study)
 
 
 def _first_cases(study: Study) -> list[Case]:

@@ -5,9 +5,9 @@ import importlib
 from pathlib import Path
 from typing import Any
 
-from simtune.jobs.job import JobKind, stored_study
+from simtune.jobs.job import JobKind, JobOptions, stored_study
 from simtune.store.database import Database
-from simtune.study.reading import Overrides
+from simtune.study.reading import Overrides, read_study
 
 # The module that holds each job's `KIND`. It is imported only when a folder calls for it.
 JOB_MODULES = {
@@ -31,18 +31,15 @@ def resume(
     *,
     overrides: Overrides | None = None,
     accept_model_change: bool = False,
+    frozen_model: bool = False,
     progress: bool = True,
 ) -> Any:
     """Go on with the job in `folder`, using the study stored there, and return its result."""
     with contextlib.closing(Database(Path(folder))) as database:
         kind, study = kind_of(database), stored_study(database)
-    return kind.carry_out(
-        study,
-        folder,
-        overrides=overrides,
-        accept_model_change=accept_model_change,
-        progress=progress,
-    )
+    kind.check_overrides(overrides or {})
+    options = JobOptions(accept_model_change, frozen_model, progress)
+    return kind.carry_out(read_study(study, overrides), Path(folder), options)
 
 
 def kind_of(database: Database) -> JobKind:

@@ -6,17 +6,17 @@ import math
 import time
 from pathlib import Path
 
-from simtune.jobs.job import Job, JobKind, open_job
+from simtune.jobs.default_folder import default_folder
+from simtune.jobs.job import Job, JobKind, JobOptions, open_job
 from simtune.jobs.monitor import Monitor, open_monitor
 from simtune.jobs.pace import Pace
 from simtune.jobs.run_result import RunResult, read_run
 from simtune.jobs.simulating import export, simulate_baseline
-from simtune.pool.opening import open_simulator_pool
 from simtune.pool.pool import Pool
 from simtune.problems.warm_start import WarmStart, warm_start_of
 from simtune.store.evaluations import Evaluation, EvaluationLog
 from simtune.store.searches import SearchState
-from simtune.study.reading import Overrides, default_folder, read_study
+from simtune.study.reading import Overrides, read_study
 from simtune.study.study import PROBLEM, Study
 from simtune_optimizer.config import CMAConfig
 
@@ -31,21 +31,24 @@ def run(
     *,
     overrides: Overrides | None = None,
     accept_model_change: bool = False,
+    frozen_model: bool = False,
     progress: bool = True,
 ) -> RunResult:
     """Optimise a study. The same call again resumes it, and more `iterations` extend it."""
     source, study = study, read_study(study, overrides)
-    simulator = study.require_simulator()
-    simulator.preflight()
-    folder = Path(out or default_folder(source, study))
-    files = simulator.files() + study.optimizer.files()
-    with open_job(KIND, study, files, folder, accept_model_change=accept_model_change) as job:
+    options = JobOptions(accept_model_change, frozen_model, progress)
+    return _carry_out(study, Path(out or default_folder(source, study)), options)
+
+
+def _carry_out(study: Study, folder: Path, options: JobOptions) -> RunResult:
+    study.require_simulator().preflight()
+    with open_job(KIND, study, folder, options) as job:
         try:
             if not job.is_finished:
                 warm = warm_start_of(job)
                 with (
-                    open_monitor(job.folder, visible=progress) as monitor,
-                    open_simulator_pool(study, job.folder) as pool,
+                    open_monitor(job.folder, visible=options.progress) as monitor,
+                    job.open_pool() as pool,
                 ):
                     _optimise(job, warm, pool, monitor)
         finally:
@@ -57,8 +60,10 @@ KIND = JobKind(
     name="run",
     sections=("seed", *PROBLEM, "warm_start", "optimizer", "validation", "pool"),
     has_results=lambda database: EvaluationLog(database).has_results(),
-    carry_out=run,
+    carry_out=_carry_out,
     read=read_run,
+    simulates=lambda study: True,
+    inputs=lambda study: study.optimizer.files(),
 )
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from simtune.errors import JobError
 from simtune.jobs.job import stored_study
-from simtune.jobs.wording import counted, results_in
+from simtune.jobs.wording import counted, results_in, stand_in_warning
 from simtune.problems.recommendation import Gain, Recommendation, recommend
 from simtune.store.contents import evaluation_table, simulation_table
 from simtune.store.database import Database
@@ -107,6 +107,7 @@ class RunResult(SimulatedResult):
             self.failures
             and f"{counted(len(self.failures), 'evaluation')} failed; `simtune status` shows why.",
             self.repairs and f"The covariance was repaired {counted(self.repairs, 'time')}.",
+            stand_in_warning(self.study.stand_in),
             results_in(self.folder, "report.html", "best.json"),
         ]
         return "\n".join(str(line) for line in lines if line)

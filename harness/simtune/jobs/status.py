@@ -10,7 +10,7 @@ from typing import Any
 from simtune.errors import StudyError
 from simtune.jobs.job import is_running, stored_study
 from simtune.jobs.monitor import activity_file
-from simtune.jobs.wording import duration
+from simtune.jobs.wording import duration, stand_in_warning
 from simtune.pool.pool import seat_log
 from simtune.problems.recommendation import recommend
 from simtune.store.database import Database
@@ -41,6 +41,7 @@ class Status:
     busy_seats: int
     seats: list[dict[str, Any]]
     recent_failures: list[dict[str, Any]]
+    stand_in: str | None  # the mock or the surrogate that gave the results, if one did
 
     def summary(self) -> str:
         left = "" if self.seconds_left is None else f", about {duration(self.seconds_left)} left"
@@ -55,7 +56,7 @@ class Status:
         if self.best is not None:
             against = "" if self.baseline is None else f" (baseline {self.baseline:.6g})"
             lines.append(f"best: {self.best:.6g}{against}")
-        lines += self.note.splitlines()
+        lines += [*self.note.splitlines(), *stand_in_warning(self.stand_in).splitlines()]
         if self.seats:
             lines += [
                 f"busy seats: {self.busy_seats} of {len(self.seats)}",
@@ -96,6 +97,7 @@ def status(folder: str | Path) -> Status:
             best=advice.best.objective if advice.best else None,
             baseline=advice.baseline.objective if advice.baseline else None,
             note=advice.note,
+            stand_in=study.stand_in if counts else None,
             stop_reason=SearchState.load(database).ending,
             seconds_left=activity["ends_at"] and max(0.0, activity["ends_at"] - time.time()),
             busy_seats=sum(seat["state"] == "busy" for seat in activity["seats"]),

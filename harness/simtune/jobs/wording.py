@@ -16,5 +16,11 @@ def counted(count: int, noun: str) -> str:
 
 def results_in(folder: Path, *names: str) -> str:
     """The last line of a summary. It names those of the files that were written."""
-    present = " and ".join(name for name in names if (folder / name).exists())
+    *others, last = [name for name in names if (folder / name).exists()] or [""]
+    present = f"{', '.join(others)} and {last}" if others else last
     return f"Results are in {folder}{present and f': see {present}'}."
+
+
+def stand_in_warning(stand_in: str | None) -> str:
+    """Say that results are the mock's or a surrogate's, or nothing if they are real."""
+    return f"These results come from {stand_in}, not from a real model." if stand_in else ""

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from simtune.errors import StudyError
-from simtune.jobs.job import JobKind, open_job, stored_study
+from simtune.jobs.default_folder import default_folder
+from simtune.jobs.job import JobKind, JobOptions, open_job, stored_study
 from simtune.jobs.monitor import open_monitor
 from simtune.jobs.simulating import export
 from simtune.landscapes.analysis import analyse
@@ -12,7 +13,7 @@ from simtune.landscapes.sampling import simulate_samples, store_table
 from simtune.landscapes.table import read_table
 from simtune.store.database import Database
 from simtune.store.evaluations import EvaluationLog
-from simtune.study.reading import Overrides, default_folder, read_study
+from simtune.study.reading import Overrides, read_study
 from simtune.study.study import PROBLEM, Study
 from simtune_models.bbob.problems import DIMENSIONS
 
@@ -23,12 +24,19 @@ def landscape(
     *,
     overrides: Overrides | None = None,
     accept_model_change: bool = False,
+    frozen_model: bool = False,
     progress: bool = True,
 ) -> LandscapeResult:
     """Rank the BBOB functions by likeness. The same call resumes, and more `samples` extend."""
     source, study = study, read_study(study, overrides)
+    options = JobOptions(accept_model_change, frozen_model, progress)
+    return _carry_out(study, Path(out or default_folder(source, study, KIND.name)), options)
+
+
+def _carry_out(study: Study, folder: Path, options: JobOptions) -> LandscapeResult:
     table = study.landscape.table
-    files = [table] if table else study.require_simulator().files()
+    if not table:
+        study.require_simulator()
     if len(study.free) not in DIMENSIONS:
         raise StudyError(
             f"A landscape needs from {DIMENSIONS[0]} to {DIMENSIONS[-1]} [parameters], as the BBOB "
@@ -38,12 +46,11 @@ def landscape(
     rows = read_table(table, study) if table else []
     if not table:
         study.require_simulator().preflight()
-    folder = Path(out or default_folder(source, study, KIND.name))
-    with open_job(KIND, study, files, folder, accept_model_change=accept_model_change) as job:
+    with open_job(KIND, study, folder, options) as job:
         try:
             if not job.is_finished:
                 job.database.put(ANALYSIS, None)  # it belongs to a smaller sample or other settings
-                with open_monitor(job.folder, visible=progress) as monitor:
+                with open_monitor(job.folder, visible=options.progress) as monitor:
                     if table:
                         store_table(job, rows)
                     else:
@@ -79,6 +86,8 @@ KIND = JobKind(
     name="landscape",
     sections=("seed", *PROBLEM, "landscape"),
     has_results=_has_simulations,
-    carry_out=landscape,
+    carry_out=_carry_out,
     read=read_landscape,
+    simulates=lambda study: not study.landscape.table,
+    inputs=lambda study: [study.landscape.table] if study.landscape.table else [],
 )

@@ -10,7 +10,7 @@ from simtune.errors import JobError
 from simtune.jobs.job import Job, stored_study
 from simtune.jobs.run_result import SimulatedResult
 from simtune.jobs.simulating import tolerating_export_errors
-from simtune.jobs.wording import counted
+from simtune.jobs.wording import counted, results_in, stand_in_warning
 from simtune.problems.scoring import loss
 from simtune.store.database import Database
 from simtune.store.evaluations import Evaluation, EvaluationLog
@@ -129,9 +129,10 @@ class LandscapeResult(SimulatedResult):
             f"Best sampled {self.study.output or 'objective'}: {self.best.objective:.6g}{against}."
             if self.is_feasible
             else "No sample keeps to the constraints.",
-            f"Results are in {self.folder}: {', '.join(CSV_FILES)} and evaluations.csv.",
+            stand_in_warning(self.study.stand_in),
+            results_in(self.folder, *CSV_FILES, "evaluations.csv"),
         ]
-        return "\n".join(lines)
+        return "\n".join(filter(None, lines))
 
     def csv_files(self) -> dict[str, Table]:
         tables = self._ranking_table(), self._distance_table(), self._feature_table()
@@ -192,7 +193,7 @@ def export_analysis(job: Job) -> None:
         result = read_landscape(job.database)
         if result.analysis:
             for name, table in result.csv_files().items():
-                replace_file(job.folder / name, csv_text(*table))
+                replace_file(job.folder / name, csv_text(*table, job.study.stand_in))
         else:
             for name in CSV_FILES:
                 (job.folder / name).unlink(missing_ok=True)

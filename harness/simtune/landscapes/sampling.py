@@ -11,7 +11,6 @@ from simtune.jobs.job import Job
 from simtune.jobs.monitor import Monitor
 from simtune.jobs.pace import Pace
 from simtune.jobs.simulating import Ledger, simulate_baseline, submit
-from simtune.pool.opening import open_simulator_pool
 from simtune.problems.space import Space
 from simtune.store.evaluations import Evaluation, EvaluationLog, Result
 from simtune.study.study import Study
@@ -38,7 +37,7 @@ def simulate_samples(job: Job, monitor: Monitor) -> None:
     job.record_progress("sample", done, total)
     if done == total:
         return
-    with open_simulator_pool(job.study, job.folder) as pool:
+    with job.open_pool() as pool:
         baseline = simulate_baseline(job, pool, monitor)
         _order_new_points(ledger, points)
         submit(ledger.unfinished(1, evaluations.latest_iteration() or 1), pool)

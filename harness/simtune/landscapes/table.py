@@ -4,6 +4,8 @@ import math
 from pathlib import Path
 
 from simtune.errors import StudyError, list_faults
+from simtune.store.exports import STAND_IN_COLUMN
+from simtune.study.identity import refuse_stand_in
 from simtune.study.landscape_settings import MAX_SAMPLES
 from simtune.study.parameters import Parameter
 from simtune.study.study import Study
@@ -12,7 +14,10 @@ from simtune.tables.results import ROUNDING, OldResult, objective_names, read_re
 
 def read_table(path: Path, study: Study) -> list[OldResult]:
     outputs = {"objective": objective_names(study.output)}
-    rows = read_results(path, study.parameters, outputs, ["role"], MAX_SAMPLES + 1)  # + a baseline
+    labels = ["role", STAND_IN_COLUMN]
+    rows = read_results(path, study.parameters, outputs, labels, MAX_SAMPLES + 1)  # + a baseline
+    for row in rows if study.simulator else ():
+        refuse_stand_in(study, f"landscape.table: {row.place}", row.labels[STAND_IN_COLUMN])
     faults = [
         f"{row.place}: {name} is {row.parameters[name]!r}, {cause}"
         for row in rows

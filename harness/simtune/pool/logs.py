@@ -7,6 +7,8 @@ from pathlib import Path
 
 import psutil
 
+from simtune.files.results_folder import LOGS
+
 LONGEST_LOG = 4 * 2**20  # bytes
 KEPT_BYTES = 2**20
 KEPT_WORKER_LOGS = 60  # Ray's own files about workers that have ended
@@ -22,8 +24,9 @@ def take_tail(log: Path, size: int) -> bytes:
 
 
 def trim_logs(folder: Path) -> None:
-    """Move the end of each long `x.log` to `x.old.log`, and drop the rest."""
-    for log in folder.glob("*.log"):
+    """Move the end of each of simtune's long `x.log` to `x.old.log`, and drop the rest."""
+    own = (log for pattern in LOGS for log in folder.glob(pattern))
+    for log in (log for log in own if re.fullmatch(r"[a-z]+(-\d+)?", log.stem)):
         with contextlib.suppress(OSError):
             if log.stat().st_size > LONGEST_LOG:
                 log.with_suffix(".old.log").write_bytes(take_tail(log, KEPT_BYTES))

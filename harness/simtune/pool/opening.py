@@ -6,6 +6,7 @@ from pathlib import Path
 
 import psutil
 
+from simtune.files.frozen_model import FrozenModel, unpack
 from simtune.pool.backend import Backend
 from simtune.pool.channel import Opening
 from simtune.pool.inline import InlineBackend
@@ -13,11 +14,10 @@ from simtune.pool.lease import Lease
 from simtune.pool.pool import Pool, seat_log
 from simtune.pool.ray_backend import RayBackend
 from simtune.pool.scratch import scratch_folder
-from simtune.pool.shipping import Cargo, pack
+from simtune.pool.shipping import Cargo
 from simtune.pool.time_limit import TimeLimit
 from simtune.pool.worker import Worker
-from simtune.simulators.worker import worker_for
-from simtune.study.identity import walk_files
+from simtune.simulators.worker import SimulatorWorker
 from simtune.study.pool_settings import PoolSettings
 from simtune.study.study import Study
 from simtune_bridge import leftovers, system
@@ -79,16 +79,25 @@ def receipts_of(folder: Path) -> Path:
 
 
 @contextlib.contextmanager
-def open_simulator_pool(study: Study, folder: Path, workers: int | None = None) -> Iterator[Pool]:
-    """A pool whose tasks are `Request`s, and whose results are `Measurement`s."""
+def open_simulator_pool(
+    study: Study, model: FrozenModel, folder: Path, workers: int | None = None
+) -> Iterator[Pool]:
+    """Open a pool that simulates the model whose archive is in `folder`.
+
+    Its tasks are `Request`s, and its results are `Measurement`s.
+    """
     simulator = study.require_simulator()
     workers = workers or count_workers(study.pool, simulator.memory_per_worker)
-    roots = simulator.files()
-    files = (file for root in roots for _, file in walk_files(root))
+    licence = study.pool.licence_for(simulator)
+    archive = folder / model.archive_name if model.archive_name else None
+    if study.pool.backend == "ray":
+        study = study.model_copy(update={"simulator": simulator.for_another_process()})
     with scratch_folder() as scratch:
+        if archive and not study.pool.is_cluster:
+            unpack(archive.read_bytes, scratch)
 
         def make_worker(seat: int) -> Worker:
-            return worker_for(study, seat, seat_log(folder / "logs", seat), scratch)
+            return SimulatorWorker(study, model, seat, seat_log(folder / "logs", seat), scratch)
 
         with open_pool(
             study.pool,
@@ -96,7 +105,7 @@ def open_simulator_pool(study: Study, folder: Path, workers: int | None = None) 
             folder,
             workers=workers,
             grace=simulator.grace,
-            licence=study.pool.licence_for(simulator),
-            cargo=pack(roots, files, scratch) if study.pool.is_cluster else None,
+            licence=licence,
+            cargo=Cargo(scratch, archive) if study.pool.is_cluster else None,
         ) as pool:
             yield pool

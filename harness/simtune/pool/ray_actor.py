@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from simtune.errors import JobError
+from simtune.files.frozen_model import unpack
 from simtune.pool import shipping
 from simtune.pool.logs import take_tail
 from simtune.pool.scratch import scratch_folder
@@ -88,9 +89,11 @@ class NodeActor(Actor):
         sys.path[:] = dict.fromkeys([*sys.path, *launch.import_path])
         os.chdir(launch.folder if launch.folder.is_dir() else scratch)
         _print_to(self.log)
-        places = shipping.unpack(self.cargo, scratch, lambda: ray.get(self.archive))
-        places |= {self.cargo.scratch: scratch, launch.log: self.log}
-        return shipping.load_worker(launch.worker, places)
+        if self.cargo.archive:
+            unpack(lambda: ray.get(self.archive), scratch)
+        worker: Worker = pickle.loads(launch.worker)
+        worker.move_to(scratch, self.log)
+        return worker
 
     def _with_output(self, reply: Reply) -> Reply:
         with contextlib.suppress(OSError):

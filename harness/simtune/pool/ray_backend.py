@@ -13,8 +13,8 @@ from typing import IO, Any
 
 import cloudpickle
 
-from simtune.errors import JobError, StudyError
-from simtune.pool import channel, ray_environment, shipping
+from simtune.errors import JobError
+from simtune.pool import channel, ray_environment
 from simtune.pool.ray_actor import Launch
 from simtune.pool.worker import Reply, Worker
 from simtune_bridge import system
@@ -39,13 +39,7 @@ class RayBackend:
 
     def start(self, worker_id: int, worker: Worker, log: Path) -> None:
         cargo = self.opening.cargo
-        try:
-            pickled = (
-                shipping.dump_worker(worker, cargo, log) if cargo else cloudpickle.dumps(worker)
-            )
-        except Exception as error:
-            message = f'The simulator cannot be sent to a worker ({error}). Try backend = "inline".'
-            raise StudyError(message) from error
+        pickled = cloudpickle.dumps(worker)
         variables = {} if cargo else ray_environment.replaced_variables()
         import_path = [str(Path(entry).absolute()) for entry in sys.path]
         self.host = self.host or _HostProcess(self.opening, self.log_file)

@@ -82,7 +82,7 @@ class Cluster:
     def __init__(self, address: str, cargo: Cargo, licence: str | None, seats: int) -> None:
         ray.init(address=address, namespace="simtune", log_to_driver=False)
         self.actor_class: Any = ray.remote(NodeActor)
-        self.arguments = cargo, [ray.put(cargo.archive.read_bytes())]
+        self.arguments = cargo, [ray.put(cargo.archive.read_bytes() if cargo.archive else b"")]
         # Ray gives a name to one living actor at a time, which caps all of the cluster's jobs.
         self.names = [f"{licence}/{seat}" for seat in reversed(range(seats))] if licence else []
 

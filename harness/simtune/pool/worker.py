@@ -29,6 +29,9 @@ FULL_DISK = 2**16  # free bytes
 class Worker(ABC):
     """Does one task at a time on one seat. Fails by the exceptions of `simulators.base`."""
 
+    def move_to(self, scratch: Path, log: Path) -> None:  # noqa: B027
+        """Take a cluster node's scratch folder and log in place of the driver's."""
+
     def start(self) -> None:  # noqa: B027
         """Do the slow set-up."""
 

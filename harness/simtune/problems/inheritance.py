@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 
+from simtune.jobs.freezing import model_changes
 from simtune.jobs.job import Job, stored_study
 from simtune.simulators.outputs import Measurement
 from simtune.simulators.worker import Request, request_for
@@ -23,7 +24,7 @@ def inherit(job: Job, folder: Path) -> None:
     study, ours = job.study, SimulationLog(job.database)
     with contextlib.closing(Database(folder)) as database, database.transaction():
         earlier = stored_study(database)
-        if not _is_same_model(study, job.database, earlier, database):
+        if not _is_same_model(job, earlier, database):
             return
         inputs = {name: scenario.inputs for name, scenario in study.scenarios.items()}
         same = [None, *(n for n, s in earlier.scenarios.items() if s.inputs == inputs.get(n))]
@@ -60,7 +61,8 @@ def _measurements(
             yield request_for(evaluation.parameters, simulation.case), measurement
 
 
-def _is_same_model(study: Study, ours: Database, earlier: Study, theirs: Database) -> bool:
+def _is_same_model(job: Job, earlier: Study, theirs: Database) -> bool:
+    study = job.study
     return (
         earlier.simulator is not None
         and study.is_repeatable
@@ -68,5 +70,5 @@ def _is_same_model(study: Study, ours: Database, earlier: Study, theirs: Databas
         and study.output == earlier.output
         and not changed_settings(earlier, study, ["simulator"])
         and not theirs.get("accepted_changes")
-        and ours.get("files") == theirs.get("files")
+        and not model_changes(theirs, job.model, study)
     )

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import logging
 import math
 import statistics
 from collections.abc import Sequence
@@ -17,10 +18,14 @@ from simtune.problems.scoring import judged, loss
 from simtune.problems.space import Space
 from simtune.store.database import Database
 from simtune.store.evaluations import EvaluationLog, Result
+from simtune.store.exports import STAND_IN_COLUMN
+from simtune.study.identity import refuse_stand_in
 from simtune.study.study import Study
 from simtune.tables.results import objective_names, read_results, units_differ
 from simtune.tables.table import read_table
 from simtune_optimizer.config import CMAConfig
+
+log = logging.getLogger(__name__)
 
 KEY = "warm_start"  # in the store
 MAX_ROWS = 100_000
@@ -34,11 +39,19 @@ class WarmStart:
     parameters: dict[str, float]
     spread: float | None  # of the best old results around it, as a share of each range
     results: int  # how many old ones had a value
+    unmatched: list[str] = dataclasses.field(default_factory=list)  # parameters that they lack
 
     @classmethod
     def stored(cls, database: Database) -> Self | None:
         stored = database.get(KEY)
         return cls(**stored) if stored else None
+
+    def unmatched_note(self, study: Study) -> list[str]:
+        """Say which parameters begin at their defaults, if any do."""
+        if not self.unmatched:
+            return []
+        names = ", ".join(self.unmatched)
+        return [f"These are not in {study.warm_start}, and start anew at their defaults: {names}"]
 
     def adapt(self, config: CMAConfig) -> CMAConfig:
         """Take first steps no longer than the old results call for."""
@@ -66,7 +79,10 @@ def warm_start_of(job: Job) -> WarmStart | None:
         raise StudyError(f"warm_start: {source} is this run's own folder. Name another with --out.")
     if EvaluationLog(job.database).latest_iteration() is None:
         with job.database.transaction():
-            job.database.put(KEY, dataclasses.asdict(read_warm_start(job.study, source)))
+            warm = read_warm_start(job.study, source)
+            job.database.put(KEY, dataclasses.asdict(warm))
+            for note in warm.unmatched_note(job.study):
+                log.warning("%s", note)
             if source.is_dir():
                 inherit(job, source)
     return WarmStart.stored(job.database)
@@ -84,8 +100,10 @@ def read_warm_start(study: Study, source: Path) -> WarmStart:
     )
     elites = old[1 : 1 + max(FEWEST_ELITES, round(ELITE_SHARE * len(old)))]
     # A parameter that the old results lack has all of its range still to be searched.
-    is_known = len(elites) >= FEWEST_ELITES and len(old[0].parameters) == len(study.free)
-    return WarmStart(start, _spread(study, start, elites) if is_known else None, len(old))
+    unmatched = [name for name in study.free if name not in old[0].parameters]
+    is_known = len(elites) >= FEWEST_ELITES and not unmatched
+    spread = _spread(study, start, elites) if is_known else None
+    return WarmStart(start, spread, len(old), unmatched)
 
 
 def _ranked(study: Study, old: Sequence[_Old]) -> list[_Old]:
@@ -115,6 +133,7 @@ def _from_folder(study: Study, folder: Path) -> list[_Old]:
         earlier = stored_study(database)
         evaluations = [e for e in EvaluationLog(database, run=None) if e.role != "validation"]
         best = recommend(database, earlier).best
+    refuse_stand_in(study, f"warm_start: {folder}", earlier.stand_in)
     shared = [name for name in study.free if name in earlier.parameters]
     if not shared:
         raise StudyError(f"warm_start: {folder} has none of this study's free parameters")
@@ -151,9 +170,10 @@ def _from_table(study: Study, path: Path) -> list[_Old]:
         name for each in study.constraints.values() for name in each.watched(study.scenarios)
     )
     outputs = {n: [f"y.{n}", n] for n in limited if header.find(f"y.{n}", n) is not None}
-    rows = read_results(
-        path, shared, {"": objective, **outputs}, ["role", "status", "feasible"], MAX_ROWS
-    )
+    labels = ["role", "status", "feasible", STAND_IN_COLUMN]
+    rows = read_results(path, shared, {"": objective, **outputs}, labels, MAX_ROWS)
+    for row in rows:
+        refuse_stand_in(study, f"warm_start: {row.place}", row.labels[STAND_IN_COLUMN])
     return [
         _Old(
             row.parameters,

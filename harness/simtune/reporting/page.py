@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from html import escape
 from pathlib import Path
 
 import jinja2
@@ -41,10 +42,13 @@ class Page:
     parts: Sequence[Part] = field(default_factory=list)
 
 
-def write_page(page: Page, folder: Path, *, notice: str = "", footer: str = "") -> Path:
+def write_page(
+    page: Page, folder: Path, *, notice: str = "", footer: str = "", stamp: str = ""
+) -> Path:
+    """Write report.html and its figures. `stamp` is a warning that each of these files carries."""
     for chart in (part.chart for part in page.parts if part.chart):
         (folder / "figures").mkdir(exist_ok=True)
-        replace_file(folder / "figures" / f"{chart.name}.svg", chart.svg)
+        replace_file(folder / "figures" / f"{chart.name}.svg", _stamped(chart.svg, stamp))
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -52,9 +56,15 @@ def write_page(page: Page, folder: Path, *, notice: str = "", footer: str = "") 
         lstrip_blocks=True,
     )
     templates.filters["cell"] = _cell
+    notice = f"{stamp}\n{notice}".strip()
     html = templates.get_template("page.html").render(page=page, notice=notice, footer=footer)
     replace_file(folder / "report.html", html)
     return folder / "report.html"
+
+
+def _stamped(svg: str, stamp: str) -> str:
+    style = 'x="2" y="8" font-size="8" font-family="sans-serif" fill="#c00"'
+    return svg.replace("</svg>", f"<text {style}>{escape(stamp)}</text></svg>") if stamp else svg
 
 
 def _cell(value: object) -> str:

@@ -5,6 +5,8 @@ import importlib
 from pathlib import Path
 
 from simtune.errors import StudyError
+from simtune.jobs.job import stored_study
+from simtune.jobs.wording import stand_in_warning
 from simtune.reporting.drawing import house_style
 from simtune.reporting.page import Page, write_page
 from simtune.store.database import Database
@@ -18,8 +20,12 @@ def report(folder: str | Path) -> Path:
         job = snapshot.get("job").removeprefix("reproduce ")
         page: Page = importlib.import_module(f"{__package__}.{job}_page").build(snapshot)
         versions = ", ".join(f"{name} {v}" for name, v in snapshot.get("versions")[-1].items())
+        stamp = (
+            "" if job in ("tune", "thesis") else stand_in_warning(stored_study(snapshot).stand_in)
+        )
         try:
-            return write_page(page, Path(folder), notice=_notice(snapshot), footer=versions)
+            notice = _notice(snapshot)
+            return write_page(page, Path(folder), notice=notice, footer=versions, stamp=stamp)
         except OSError as error:
             raise StudyError(f"Cannot write the report to {folder}: {error.strerror}") from error
 

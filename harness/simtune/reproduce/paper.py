@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from simtune.errors import StudyError
-from simtune.jobs.job import JobKind, open_job
+from simtune.jobs.job import JobKind, JobOptions, open_job
 from simtune.jobs.status import STAGE
 from simtune.reproduce.paper_fronts import REFERENCES, score_fronts
 from simtune.reproduce.paper_result import FRONTS, TRANSFER_FOLDER, PaperResult, read_paper
 from simtune.study.reading import Overrides, read_study
 from simtune.study.study import Study
-from simtune.transfers.job import transfer
+from simtune.transfers.job import KIND as TRANSFER
 
 EXPERIMENT = {
     "simulator.kind": "braking",
@@ -42,30 +42,18 @@ def reproduce_paper(
     """Repeat the paper's experiments and judge its claims. The same call again resumes."""
     study = read_study(Study(), {**EXPERIMENT, **(QUICK if quick else {}), **(overrides or {})})
     folder = out or Path("runs", "paper-quick" if quick else "paper")
-    return _carry_out(study, folder, progress=progress)
+    return _carry_out(study, Path(folder), JobOptions(progress=progress))
 
 
-def _carry_out(
-    study: Study,
-    out: str | Path,
-    *,
-    overrides: Overrides | None = None,
-    accept_model_change: bool = False,
-    progress: bool = True,
-) -> PaperResult:
-    study = read_study(study, overrides)
+def _carry_out(study: Study, folder: Path, options: JobOptions) -> PaperResult:
     if not set(REFERENCES) <= set(study.transfer.functions):
         raise StudyError(f"transfer.functions: the paper's claims need {list(REFERENCES)}")
-    with open_job(KIND, study, [], Path(out), accept_model_change=accept_model_change) as job:
+    with open_job(KIND, study, folder, options) as job:
         if not job.is_finished:
             job.database.put(FRONTS, None)
             job.database.put(STAGE, TRANSFER_FOLDER)
-            done = transfer(
-                study.model_copy(update={"report": False}),
-                job.folder / TRANSFER_FOLDER,
-                accept_model_change=accept_model_change,
-                progress=progress,
-            )
+            stage = study.model_copy(update={"report": False})
+            done = TRANSFER.carry_out(stage, job.folder / TRANSFER_FOLDER, job.stage_options)
             job.database.put(FRONTS, score_fronts(done))
             job.record_progress("stage", 1, 1)
         return read_paper(job.database)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from simtune.errors import StudyError
-from simtune.jobs.job import Job, JobKind, open_job
+from simtune.jobs.job import Job, JobKind, JobOptions, open_job
 from simtune.jobs.pace import Pace
 from simtune.reproduce.thesis_result import METHODS, ThesisResult, export, read_thesis
 from simtune.study.reading import Overrides, read_study
@@ -51,25 +51,18 @@ def reproduce_thesis(
     _refuse_fixed(overrides)
     study = read_study(Study(), {**EXPERIMENT, **(QUICK if quick else {}), **(overrides or {})})
     folder = out or Path("runs", "thesis-quick" if quick else "thesis")
-    return _carry_out(study, folder, dimensions=dimensions or DIMENSIONS, progress=progress)
+    return _carry_out(study, Path(folder), JobOptions(progress=progress), dimensions or DIMENSIONS)
 
 
 def _carry_out(
-    study: Study,
-    out: str | Path,
-    *,
-    dimensions: Iterable[int] = (),
-    overrides: Overrides | None = None,
-    accept_model_change: bool = False,
-    progress: bool = True,
+    study: Study, folder: Path, options: JobOptions, dimensions: Iterable[int] = ()
 ) -> ThesisResult:
-    _refuse_fixed(overrides)
-    study, dimensions = read_study(study, overrides), sorted(set(dimensions))
+    dimensions = sorted(set(dimensions))
     for dimension in dimensions:
         _plans(study, 1, dimension)  # refuse a wrong one before there is a folder
-    with open_job(KIND, study, [], Path(out), accept_model_change=accept_model_change) as job:
+    with open_job(KIND, study, folder, options) as job:
         job.database.put("dimensions", dimensions or job.database.get("dimensions") or DIMENSIONS)
-        _solve_missing(job, progress)
+        _solve_missing(job, options.progress)
         result = read_thesis(job.database)
         export(result)
         return result
@@ -81,6 +74,7 @@ KIND = JobKind(
     has_results=lambda database: has_batches(database) or bool(database.get("problems")),
     carry_out=_carry_out,
     read=read_thesis,
+    check_overrides=lambda overrides: _refuse_fixed(overrides),
 )
 
 

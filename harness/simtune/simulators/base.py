@@ -12,10 +12,10 @@ The exception decides what the pool does next:
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 Input = bool | int | float | str  # what a scenario may set
 Values = dict[str, Any]  # the parameters, a scenario's inputs and the seed, by name
@@ -50,6 +50,9 @@ class Context:
     log: Path  # this seat's file under logs/, to be appended to
     scratch: Path  # a local folder that all seats of this job share; removed when the job ends
     own_process: bool  # False on the inline backend
+    # This seat's own copy of the model's folder, and where it keeps any file of the model.
+    folder: Path | None = None  # None for a model that comes with simtune
+    locate: Callable[[Path], Path] = lambda path: path
     maximize: bool = False
     # The least and the most that constraints allow of each output, as far as they are numbers.
     limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)
@@ -58,8 +61,12 @@ class Context:
 class Simulator(ABC):
     """Turns named numbers into a number or named outputs. One instance serves one seat.
 
-    The constructor must be cheap and leave the object picklable: it runs in the driver.
+    The constructor must be cheap: it is also tried in the driver, to find a mistake early. The
+    paths in its settings lead to the seat's own copy of the model.
     """
+
+    # Whether files that one simulation writes are removed before the next.
+    STARTS_AFRESH: ClassVar[bool] = False
 
     def start(self) -> None:  # noqa: B027
         """Do the slow set-up, once, in the worker. No simulation's time limit applies."""

@@ -22,6 +22,8 @@ MESSAGE_BYTES = 600  # of the program's last output, kept with a failure
 
 
 class CommandSimulator(Simulator):
+    STARTS_AFRESH = True
+
     def __init__(self, settings: CommandSettings, context: Context) -> None:
         self.command = settings.command
         self.context = context
@@ -51,7 +53,7 @@ class CommandSimulator(Simulator):
             try:
                 process = GuardedProcess(
                     argv,
-                    cwd=folder,
+                    cwd=self.context.folder or folder,
                     env=os.environ,
                     stdin=subprocess.DEVNULL,
                     stdout=log,

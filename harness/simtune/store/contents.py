@@ -56,10 +56,10 @@ def simulation_table(simulations: Iterable[Simulation]) -> Table:
 
 def write_tables(folder: Path, study: Study, database: Database) -> None:
     table = evaluation_table(study, EvaluationLog(database, run=None))
-    replace_file(folder / "evaluations.csv", csv_text(*table))
+    replace_file(folder / "evaluations.csv", csv_text(*table, study.stand_in))
     if study.scenarios or study.is_random:
         table = simulation_table(SimulationLog(database))
-        replace_file(folder / "simulations.csv", csv_text(*table))
+        replace_file(folder / "simulations.csv", csv_text(*table, study.stand_in))
 
 
 def write_best(folder: Path, study: Study, database: Database) -> None:
@@ -77,6 +77,8 @@ def write_best(folder: Path, study: Study, database: Database) -> None:
         "id": best.id,
         "iteration": best.iteration,
     }
+    if study.stand_in:
+        document = {"stand_in": study.stand_in, **document}
     if study.is_random:
         document["validated"] = recommendation.validation is not None
     if recommendation.gain:

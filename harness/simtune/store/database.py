@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from simtune.errors import JobError, StudyError
+from simtune.files.results_folder import STORE
 from simtune.store.schema import TABLES
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-FILE_NAME = "study.sqlite"
+FILE_NAME = STORE
 APPLICATION_ID = int.from_bytes(b"SMTN")
 FORMAT_VERSION = 1
 BUSY_SECONDS = 600  # someone may be browsing the file

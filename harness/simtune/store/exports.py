@@ -7,17 +7,16 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-DERIVED_FILES = (
-    *("evaluations.csv", "best.json", "best.m", "front.csv", "report.html"),
-    *("ranking.csv", "distances.csv", "features.csv", "simulations.csv"),
-)
+from simtune.files.results_folder import draft_of
+
+STAND_IN_COLUMN = "stand_in"
 
 # Where a spreadsheet would begin a formula. A German one splits this file at semicolons instead.
 _FORMULA_START = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[ "]*[-+=@])""")
 
 
 def replace_file(path: Path, text: str) -> None:
-    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
+    draft = draft_of(path)
     try:
         with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
             stream.write(text)
@@ -28,7 +27,12 @@ def replace_file(path: Path, text: str) -> None:
         draft.unlink(missing_ok=True)
 
 
-def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+def csv_text(
+    header: Sequence[str], rows: Iterable[Sequence[object]], stand_in: str | None = None
+) -> str:
+    """Format a table. Each row of the mock's or a surrogate's results says whose they are."""
+    if stand_in:
+        header, rows = [*header, STAND_IN_COLUMN], ([*row, stand_in] for row in rows)
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(
         [_as_text(cell) if type(cell) is str else cell for cell in row] for row in (header, *rows)

@@ -2,6 +2,7 @@
 
 import json
 
+from simtune.jobs.wording import stand_in_warning
 from simtune.store.evaluations import Evaluation
 from simtune.study.matlab_settings import Target
 from simtune.study.study import Study
@@ -21,6 +22,8 @@ def matlab_script(study: Study, best: Evaluation, baseline: Evaluation) -> str:
         f"% Objective {best.objective!r}, against {baseline.objective!r} for the baseline.",
         *(_statement(name, targets.get(name, name), x) for name, x in best.parameters.items()),
     ]
+    if warning := stand_in_warning(study.stand_in):
+        lines[:0] = [f"% {warning}", f"warning('simtune:standIn', '{warning}');"]
     return "\n".join(lines) + "\n"
 
 

@@ -7,12 +7,14 @@ from typing import Literal
 from pydantic import Field, field_validator
 
 from simtune.errors import StudyError
+from simtune.files.frozen_model import digest_of
 from simtune.simulators.base import Context, Input, Simulator
 from simtune.study.matlab_settings import EngineSettings, OctaveSettings, SimulinkSettings
 from simtune.study.section import Duration, SimulatorSettings, did_you_mean
 from simtune_models.braking import twin
 from simtune_models.braking.data import DATA_FILE, OUTPUTS, PARAMETERS, SCENARIOS
 
+REVISION = 1  # raise it when a change to the model's code changes its results
 LAUNCH_SETTINGS = frozenset({"options", "start_timeout"})
 
 
@@ -28,7 +30,8 @@ class BrakingSettings(SimulatorSettings):
     options: tuple[str, ...] | None = Field(None, description="As for octave and simulink.")
     start_timeout: Duration | None = Field(None, gt=0, description="As for octave and simulink.")
 
-    OPERATIONAL = LAUNCH_SETTINGS
+    OPERATIONAL = SimulatorSettings.OPERATIONAL | LAUNCH_SETTINGS
+    IS_BUILT_IN = True
 
     @field_validator("scenario")
     @classmethod
@@ -82,8 +85,8 @@ class BrakingSettings(SimulatorSettings):
             return BrakingSimulator(self)
         return BrakingTwinSimulator(self, context)
 
-    def files(self) -> list[Path]:
-        return [DATA_FILE.parent, *super().files()]
+    def model_values(self) -> dict[str, str]:
+        return {"the braking model": f"revision {REVISION}", DATA_FILE.name: digest_of(DATA_FILE)}
 
     def own_parameters(self) -> dict[str, dict[str, float | str]]:
         return {

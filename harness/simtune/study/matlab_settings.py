@@ -11,8 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_va
 
 from simtune.errors import JobError
 from simtune.simulators.base import Context, Input, Simulator
-from simtune.study.model_files import with_neighbours
-from simtune.study.section import Duration, Section, SimulatorSettings, StudyPath
+from simtune.study.section import Duration, Section, SimulatorSettings, StudyPath, as_list
 from simtune_bridge import installation, names
 from simtune_bridge.errors import NotInstalled
 
@@ -56,10 +55,6 @@ def _sendable(value: JsonValue) -> JsonValue:
     return [_sendable(item) for item in value] if isinstance(value, list) else value
 
 
-def _as_list(value: object) -> object:
-    return [value] if isinstance(value, str | Path) else value
-
-
 Identifier = Annotated[str, AfterValidator(_identifier)]
 Place = Annotated[str, AfterValidator(_place)]
 Data = Annotated[JsonValue, AfterValidator(_sendable)]
@@ -86,13 +81,13 @@ class EngineSettings(SimulatorSettings):
         "memory_limit_gb",
     }
 
-    path: Annotated[tuple[StudyPath, ...], BeforeValidator(_as_list)] = Field(
+    path: Annotated[tuple[StudyPath, ...], BeforeValidator(as_list)] = Field(
         (), description="Folders to add to the path, besides those of the files named here."
     )
     variables: dict[Identifier, Data] = Field(
         {}, description="Values to put in the base workspace before the init files."
     )
-    init: Annotated[tuple[InitFile, ...], BeforeValidator(_as_list)] = Field(
+    init: Annotated[tuple[InitFile, ...], BeforeValidator(as_list)] = Field(
         (), description="Scripts to run and .mat files to load, once in each engine."
     )
     options: tuple[str, ...] = Field(MATLAB_OPTIONS, description="The engine's launch options.")
@@ -113,7 +108,10 @@ class EngineSettings(SimulatorSettings):
         """The files that this kind calls or loads. Their folders go on the path."""
 
     def files(self) -> list[Path]:
-        return [*with_neighbours([*self.code(), *self.init]), *self.path, *super().files()]
+        return [*self.code(), *self.init, *self.path]
+
+    def scripts(self) -> list[Path]:
+        return [*self.code(), *(file for file in self.init if file.suffix == ".m")]
 
     def program(self) -> "Program":
         from simtune_bridge import engine

@@ -31,14 +31,6 @@ def read_study(source: str | Path | Study, overrides: Overrides | None = None) -
     return _Reader(str(path), text, path.parent).read(document, overrides or {})
 
 
-def default_folder(source: str | Path | Study, study: Study, job: str = "run") -> Path:
-    """runs/<study file's name>, apart for the mock and other jobs so that none blocks the run."""
-    name = "study" if isinstance(source, Study) else Path(source).stem
-    name += "" if job == "run" or job in name else f"-{job}"
-    is_mock = study.simulator is not None and study.simulator.kind == "mock"
-    return Path("runs", f"{name}-mock" if is_mock and "mock" not in name else name)
-
-
 def parse_overrides(assignments: list[str]) -> dict[str, object]:
     """Read `--set a.b=value`. A value is TOML where it can be, and plain text otherwise."""
     overrides: dict[str, object] = {}
@@ -82,7 +74,8 @@ class _Reader:
         real = self._validate(document, {})
         stand_in: Document = {"kind": kind}
         if real.simulator:
-            stand_in |= real.simulator.model_dump(include={"seed_input", "noisy"})
+            stand_in |= real.simulator.model_dump(include={"folder", "seed_input", "noisy"})
+            stand_in["replaces"] = real.simulator.kind
         if kind == "mock" and real.simulator:
             declared = getattr(real.simulator, "outputs", ())
             stand_in["outputs"] = [*real.simulator.own_outputs(), *declared]
@@ -95,7 +88,8 @@ class _Reader:
 
     def _validate(self, document: Document, overrides: Overrides) -> Study:
         try:
-            study = Study.model_validate(document, context={"folder": self.folder.absolute()})
+            context = {"folder": self.folder.absolute(), "is_study_files": bool(self.text)}
+            study = Study.model_validate(document, context=context)
         except ValidationError as error:
             faults = explain(error, self.name, self.text, set(overrides), self.table.places)
             raise StudyError(list_faults(self.table.faults + faults)) from None

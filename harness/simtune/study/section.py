@@ -3,10 +3,11 @@
 import difflib
 import os
 import re
+import tempfile
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Self
 
 from pydantic import (
     AfterValidator,
@@ -74,6 +75,24 @@ def beside_study(path: Path, info: ValidationInfo) -> Path:
     return (folder / written).resolve()
 
 
+def as_list(value: object) -> object:
+    """Let a single name stand for a list of one."""
+    return [value] if isinstance(value, str | Path) else value
+
+
+def _relocated(value: object, locate: Callable[[Path], Path]) -> object:
+    if isinstance(value, Path):
+        return locate(value)
+    if isinstance(value, str) and Path(value).is_absolute():
+        copy = locate(Path(value))
+        return value if copy == Path(value) else str(copy)
+    if isinstance(value, tuple | list):
+        return type(value)(_relocated(item, locate) for item in value)
+    if isinstance(value, dict):
+        return {key: _relocated(item, locate) for key, item in value.items()}
+    return value
+
+
 Duration = Annotated[float, BeforeValidator(_to_seconds), Field(ge=0)]
 StudyPath = Annotated[Path, AfterValidator(beside_study)]
 
@@ -82,25 +101,76 @@ class SimulatorSettings(Section):
     """The `[simulator]` table. Each kind is a subclass, and imports its adapter late.
 
     Validation does not touch the disk, since a stored study must open after its model is gone.
-    Every path in `files()` is checked to exist before a job starts.
     """
 
     kind: str
-    depends_on: tuple[StudyPath, ...] = Field(
-        (), description="More files or folders of the model. A resume is refused if they change."
+    folder: StudyPath | None = Field(
+        None,
+        description="The model's folder, which each seat gets a copy of. Default: the study's.",
+    )
+    depends_on: Annotated[tuple[StudyPath, ...], BeforeValidator(as_list)] = Field(
+        (), description="Files or folders of the model that lie outside that folder."
+    )
+    ignore: Annotated[tuple[str, ...], BeforeValidator(as_list)] = Field(
+        (), description='Files or folders that are no part of the model, like "plots" or "*.png".'
     )
     seed_input: str | None = Field(
         None, description="The name under which the model takes a seed, beside its parameters."
     )
     noisy: bool = Field(False, description="The same inputs may give another result next time.")
 
+    # The model's files are compared one by one, so where they are found may change.
+    OPERATIONAL = frozenset({"folder", "depends_on", "ignore"})
+    IS_BUILT_IN: ClassVar[bool] = False  # its model comes with simtune, and has no folder
+
     @abstractmethod
     def build(self, context: Context) -> Simulator:
         """Make the adapter for one seat, not yet started."""
 
     def files(self) -> list[Path]:
-        """The model's files, hashed so that a resume notices a changed model."""
-        return list(self.depends_on)
+        """List the files and folders that the settings of this kind name."""
+        return []
+
+    def scripts(self) -> list[Path]:
+        """List those of the files whose whole folder belongs to the model."""
+        return []
+
+    def programs(self) -> list[Path]:
+        """List the files that are used where they are installed, and so are only watched."""
+        return []
+
+    def model_values(self) -> dict[str, str]:
+        """Digest, by name, whatever the results depend on beside files and settings."""
+        return {}
+
+    @property
+    def home(self) -> Path:
+        """The folder in whose copy simulations run."""
+        return self.folder or Path.cwd()
+
+    @property
+    def stand_in(self) -> str | None:
+        """What gives the results, if they say nothing about a real model."""
+        return None
+
+    def in_folder(self, given: Path, *, is_study_files: bool) -> Self:
+        """Fill in `folder`, from the study file's folder or else the working directory."""
+        if self.folder or (self.IS_BUILT_IN and not is_study_files):
+            return self
+        first = next(iter([*self.scripts(), *self.files()]), None)
+        is_general = given in (Path.home(), Path(tempfile.gettempdir()), Path(given.anchor))
+        if is_study_files or (not is_general and (first is None or first.is_relative_to(given))):
+            return self.model_copy(update={"folder": given})
+        beside = first.parent if first and first not in self.programs() else None
+        return self.model_copy(update={"folder": beside})
+
+    def for_another_process(self) -> Self:
+        """Return these settings in the form in which they are pickled for a worker."""
+        return self
+
+    def relocated(self, locate: Callable[[Path], Path]) -> Self:
+        """Return these settings with each full path replaced by that of its copy."""
+        return self.model_copy(update={key: _relocated(value, locate) for key, value in self})
 
     def own_parameters(self) -> dict[str, dict[str, float | str]]:
         """The `[parameters]` that a built-in model brings along."""

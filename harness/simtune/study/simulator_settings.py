@@ -10,17 +10,30 @@ from typing import Annotated, Literal
 from pydantic import Field, ValidationInfo, field_validator
 
 from simtune.errors import JobError, StudyError
+from simtune.files.model_listing import is_environment, name_of
 from simtune.simulators.base import Context, Input, Simulator
 from simtune.study.braking_settings import BrakingSettings
 from simtune.study.matlab_settings import MatlabSettings, OctaveSettings, SimulinkSettings
-from simtune.study.model_files import with_neighbours
 from simtune.study.python_settings import PythonSettings
 from simtune.study.section import Duration, Section, SimulatorSettings, StudyPath, beside_study
+
+SCRIPTS = (".py", ".sh", ".m", ".jl", ".r", ".pl", ".tcl", ".js", ".bat", ".ps1")
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
-class MockSettings(SimulatorSettings):
+class StandInSettings(SimulatorSettings):
+    """What the kinds share that may take the place of a real model."""
+
+    replaces: str | None = Field(
+        None, description="The kind that it was swapped in for. `--set simulator.kind` sets it."
+    )
+
+    OPERATIONAL = SimulatorSettings.OPERATIONAL | {"replaces"}
+    IS_BUILT_IN = True
+
+
+class MockSettings(StandInSettings):
     """A cheap, smooth stand-in that can misbehave on demand."""
 
     kind: Literal["mock"] = "mock"
@@ -32,7 +45,11 @@ class MockSettings(SimulatorSettings):
     crash_rate: Share = Field(0, description="Share whose first attempt kills its worker.")
     hang_rate: Share = Field(0, description="Share that never return.")
 
-    OPERATIONAL = frozenset({"delay", "jitter"})
+    OPERATIONAL = StandInSettings.OPERATIONAL | {"delay", "jitter"}
+
+    @property
+    def stand_in(self) -> str:
+        return "the mock"
 
     def build(self, context: Context) -> Simulator:
         from simtune.simulators.mock import MockSimulator
@@ -51,7 +68,7 @@ class MockSettings(SimulatorSettings):
         return bool(self.noise or self.noisy or self.seed_input)
 
 
-class BbobSettings(SimulatorSettings):
+class BbobSettings(StandInSettings):
     """A BBOB function from ioh. Given `[parameters]`, it maps each range onto [-5, 5].
     A scenario's inputs may set its `function` and `instance`."""
 
@@ -59,6 +76,10 @@ class BbobSettings(SimulatorSettings):
     function: int = Field(1, ge=1, le=24, description="BBOB function number.")
     instance: int = Field(1, ge=0, lt=2**31, description="BBOB instance number.")
     dimension: int = Field(30, ge=2, le=100, description="Number of parameters, x1 and up.")
+
+    @property
+    def stand_in(self) -> str:
+        return f"BBOB function {self.function}"
 
     def build(self, context: Context) -> Simulator:
         from simtune.simulators.bbob import BbobSimulator
@@ -90,7 +111,7 @@ class CommandSettings(SimulatorSettings):
     @field_validator("command")
     @classmethod
     def _find_files(cls, words: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
-        """Each call runs in a folder of its own, where relative paths would lead nowhere."""
+        """Give each word that names a file its full path, so that it counts as the model's."""
         # Links stay as they are: a virtual environment's python is one.
         folder = beside_study(Path(), info)
         return tuple(
@@ -106,14 +127,33 @@ class CommandSettings(SimulatorSettings):
         return CommandSimulator(self, context)
 
     def files(self) -> list[Path]:
-        named = [word for word in self.command if os.path.isabs(word) and os.path.isfile(word)]  # noqa: PTH113, PTH117
-        return [*with_neighbours(list(map(Path, named))), *super().files()]
+        named = [Path(word) for word in self.command if Path(word).is_absolute()]
+        return [path for path in named if os.path.isfile(path) or str(path) == self.command[0]]  # noqa: PTH113 (never raises)
+
+    def scripts(self) -> list[Path]:
+        own = [path for path in self.files() if path not in self.programs()]
+        return [p for p in own if p.suffix.lower() in SCRIPTS or str(p) == self.command[0]]
+
+    def programs(self) -> list[Path]:
+        return [path for path in self.files() if self._is_installed(path)]
+
+    def _is_installed(self, path: Path) -> bool:
+        """Say whether a file needs the installation around it, like Python or a solver."""
+        if any(map(is_environment, path.parents)):
+            return True
+        is_near = not Path(name_of(path, self.home)).is_absolute()
+        is_on_path = str(path.parent) in os.get_exec_path() and path.parent != self.home
+        is_program = str(path) == self.command[0] or (os.access(path, os.X_OK) and is_on_path)
+        return is_program and not path.is_relative_to(self.home) and (is_on_path or not is_near)
 
     def preflight(self) -> None:
         program = self.command[0]
-        if shutil.which(program) is None:
-            cause = "is not executable (chmod +x)" if Path(program).is_file() else "was not found"
-            raise StudyError(f"simulator.command: {program} {cause}")
+        if shutil.which(program) is not None:
+            return
+        if Path(program).is_file():
+            raise StudyError(f"simulator.command: {program} is not executable (chmod +x)")
+        if not Path(program).is_relative_to(self.home):  # a frozen model may still have it
+            raise StudyError(f"simulator.command: {program} was not found")
 
     @property
     def grace(self) -> float:
@@ -152,7 +192,7 @@ class FmuSettings(SimulatorSettings):
         return FmuSimulator(self, context)
 
     def files(self) -> list[Path]:
-        return [self.model, *super().files()]
+        return [self.model]
 
     def preflight(self) -> None:
         if importlib.util.find_spec("fmpy") is None:

@@ -141,6 +141,15 @@ class Study(Section):
         """TOML has no other way to say so, and an empty path would be the study's folder."""
         return None if given == "" else given
 
+    @field_validator("simulator")
+    @classmethod
+    def _find_the_model(
+        cls, simulator: SimulatorSettings | None, info: ValidationInfo
+    ) -> SimulatorSettings | None:
+        is_study_files = (info.context or {}).get("is_study_files", False)
+        folder = beside_study(Path(), info)
+        return simulator and simulator.in_folder(folder, is_study_files=is_study_files)
+
     @field_validator("parameters", mode="before")
     @classmethod
     def _gather_parameters(cls, given: object, info: ValidationInfo) -> object:
@@ -207,6 +216,11 @@ class Study(Section):
         """The objective's output, if it is known before a simulation."""
         own = self.simulator.own_outputs() if self.simulator else ()
         return self.objective.output or next(iter(own), None)
+
+    @property
+    def stand_in(self) -> str | None:
+        """What gives the results, if that is the mock or a surrogate."""
+        return self.simulator.stand_in if self.simulator else None
 
     @property
     def baseline(self) -> dict[str, float]:

@@ -3,19 +3,20 @@
 from pathlib import Path
 
 from simtune.errors import StudyError
-from simtune.jobs.job import Job, JobKind, open_job
+from simtune.jobs.default_folder import default_folder
+from simtune.jobs.job import Job, JobKind, JobOptions, open_job
 from simtune.jobs.monitor import open_monitor
 from simtune.jobs.pace import Pace
 from simtune.jobs.search import Search, drive
 from simtune.jobs.simulating import export, simulate_baseline, tolerating_export_errors
 from simtune.jobs.status import STAGE
 from simtune.jobs.wording import counted, duration
-from simtune.pool.opening import count_workers, open_simulator_pool
+from simtune.pool.opening import count_workers
 from simtune.problems.scoring import breaches
 from simtune.problems.warm_start import warm_start_of
 from simtune.store.evaluations import EvaluationLog
-from simtune.store.exports import replace_file
-from simtune.study.reading import Overrides, default_folder, read_study
+from simtune.store.exports import STAND_IN_COLUMN, replace_file
+from simtune.study.reading import Overrides, read_study
 from simtune.study.stop_settings import StopSettings
 from simtune.study.study import PROBLEM, Study
 from simtune.transfers import plan, stages
@@ -30,10 +31,16 @@ def transfer(
     *,
     overrides: Overrides | None = None,
     accept_model_change: bool = False,
+    frozen_model: bool = False,
     progress: bool = True,
 ) -> TransferResult:
     """Do the whole transfer study. The same call again resumes it, and more `runs` extend it."""
     source, study = study, read_study(study, overrides)
+    options = JobOptions(accept_model_change, frozen_model, progress)
+    return _carry_out(study, Path(out or default_folder(source, study, KIND.name)), options)
+
+
+def _carry_out(study: Study, folder: Path, options: JobOptions) -> TransferResult:
     simulator = study.require_simulator()
     if study.validation.iterations is None:  # the comparison needs none, so only if it is asked for
         study = read_study(study, {"validation.iterations": 0})
@@ -45,18 +52,18 @@ def transfer(
     stages.untuned_contenders(study)
     make_plan(stages.tuning_study(study, plan.SPHERE))
     simulator.preflight()
-    folder = Path(out or default_folder(source, study, KIND.name))
-    files = simulator.files()
-    with open_job(KIND, study, files, folder, accept_model_change=accept_model_change) as job:
+    with open_job(KIND, study, folder, options) as job:
         try:
             if not job.is_finished:
-                _announce_cost(job, progress)
-                _compare(job, _prepare(job, accept_model_change, progress), progress)
+                _announce_cost(job)
+                _compare(job, _prepare(job))
         finally:
             export(job)
         result = read_transfer(job.database)
         with tolerating_export_errors():
-            replace_file(job.folder / "comparison.csv", result.comparison.to_csv(index=False))
+            marks = {STAND_IN_COLUMN: study.stand_in} if study.stand_in else {}
+            table = result.comparison.assign(**marks)
+            replace_file(job.folder / "comparison.csv", table.to_csv(index=False))
         return result
 
 
@@ -67,26 +74,27 @@ KIND = JobKind(
         *("landscape", "tuning", "transfer"),
     ),
     has_results=lambda database: EvaluationLog(database).has_results(),
-    carry_out=transfer,
+    carry_out=_carry_out,
     read=read_transfer,
+    simulates=lambda study: True,
 )
 
 
-def _announce_cost(job: Job, progress: bool) -> None:
+def _announce_cost(job: Job) -> None:
     """One simulation of the baseline turns the count into hours."""
     study = job.study
     samples, compared = plan.most_simulations(study)
     workers = count_workers(study.pool, study.require_simulator().memory_per_worker)
     job.database.put(STAGE, None)
     start = _start(job)
-    with open_monitor(job.folder, visible=progress) as monitor:
+    with open_monitor(job.folder, visible=job.options.progress) as monitor:
         monitor.say(
             f"This study takes up to {counted(samples + compared, 'simulation')}: "
             f"{samples:,} for the landscape and {compared:,} for the comparison."
         )
         baseline = EvaluationLog(job.database).baseline()
         if baseline is None:
-            with open_simulator_pool(study, job.folder, workers=1) as pool:
+            with job.open_pool(workers=1) as pool:
                 baseline = simulate_baseline(job, pool, monitor, start)
         if not baseline.feasible:
             raise StudyError(
@@ -108,12 +116,12 @@ def _start(job: Job) -> dict[str, float] | None:
     return warm.parameters if warm else None
 
 
-def _prepare(job: Job, accept_model_change: bool, progress: bool) -> list[Contender]:
+def _prepare(job: Job) -> list[Contender]:
     """Run the first two stages, or read them back, and fix who takes part."""
-    found = stages.sample_landscape(job, accept_model_change=accept_model_change, progress=progress)
+    found = stages.sample_landscape(job)
     contenders = stages.untuned_contenders(job.study)
     for function, origin in stages.choose_references(job.study, found).items():
-        contenders += stages.tune_on(job, function, origin, progress=progress)
+        contenders += stages.tune_on(job, function, origin)
     contenders.sort(key=lambda contender: contender.iterations)
     if plan.stored_plan(job.database) not in ([], contenders):
         raise StudyError(
@@ -127,10 +135,10 @@ def _prepare(job: Job, accept_model_change: bool, progress: bool) -> list[Conten
     return contenders
 
 
-def _compare(job: Job, contenders: list[Contender], progress: bool) -> None:
+def _compare(job: Job, contenders: list[Contender]) -> None:
     with (
-        open_monitor(job.folder, visible=progress) as monitor,
-        open_simulator_pool(job.study, job.folder) as pool,
+        open_monitor(job.folder, visible=job.options.progress) as monitor,
+        job.open_pool() as pool,
     ):
         start = _start(job)
         simulate_baseline(job, pool, monitor, start)

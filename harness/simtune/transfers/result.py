@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from simtune.jobs.job import stored_study
-from simtune.jobs.wording import counted, results_in
+from simtune.jobs.wording import counted, results_in, stand_in_warning
 from simtune.problems.recommendation import Validation, recommend
 from simtune.store.contents import evaluation_table
 from simtune.store.database import Database
@@ -99,7 +99,8 @@ class TransferResult:
 
     def summary(self) -> str:
         where = results_in(self.folder, "report.html", "comparison.csv")
-        return "\n".join([*self.findings(), where])
+        warning = stand_in_warning(self.study.stand_in)
+        return "\n".join(filter(None, [*self.findings(), warning, where]))
 
     def findings(self) -> list[str]:
         lines = [self.verdict(), self.verdict_on_matching()]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from simtune.jobs.job import Job
 from simtune.jobs.status import STAGE
-from simtune.landscapes.job import landscape
+from simtune.landscapes.job import KIND as LANDSCAPE
 from simtune.landscapes.result import LandscapeResult
 from simtune.presets import resolve
 from simtune.study.study import Study
@@ -18,14 +18,15 @@ from simtune.transfers.plan import (
     budgets_of,
     tuned_name,
 )
-from simtune.tuning.job import tune
+from simtune.tuning.job import KIND as TUNE
 from simtune_optimizer.config import CMAConfig
 
 
-def sample_landscape(job: Job, *, accept_model_change: bool, progress: bool) -> LandscapeResult:
+def sample_landscape(job: Job) -> LandscapeResult:
     study = job.study.model_copy(update={"report": False})
     folder = _enter(job, LANDSCAPE_FOLDER)
-    return landscape(study, folder, accept_model_change=accept_model_change, progress=progress)
+    result: LandscapeResult = LANDSCAPE.carry_out(study, folder, job.stage_options)
+    return result
 
 
 def choose_references(study: Study, found: LandscapeResult) -> dict[int, Origin]:
@@ -39,9 +40,9 @@ def choose_references(study: Study, found: LandscapeResult) -> dict[int, Origin]
     return references
 
 
-def tune_on(job: Job, function: int, origin: Origin, *, progress: bool) -> list[Contender]:
+def tune_on(job: Job, function: int, origin: Origin) -> list[Contender]:
     folder = _enter(job, TUNING_FOLDER / f"f{function}")
-    configs = tune(tuning_study(job.study, function), folder, progress=progress).configs
+    configs = TUNE.carry_out(tuning_study(job.study, function), folder, job.stage_options).configs
     name = tuned_name(f"f{function}")
     return [
         Contender(name, origin, budget, configs[job.study.schedule(budget).batches])

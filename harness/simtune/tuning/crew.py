@@ -12,7 +12,7 @@ from simtune.jobs.monitor import Monitor, open_monitor
 from simtune.pool.opening import count_workers, open_pool
 from simtune.pool.pool import Pool
 from simtune.pool.scratch import scratch_folder
-from simtune.pool.shipping import pack
+from simtune.pool.shipping import Cargo
 from simtune.study.pool_settings import MAX_SEATS, PoolSettings
 from simtune.tuning.tasks import BatchWorker, Task
 
@@ -38,7 +38,7 @@ def open_crew(
                 lambda _: BatchWorker(),
                 folder,
                 workers=workers,
-                cargo=pack([], [], scratch),
+                cargo=Cargo(scratch, None),
             ) as pool,
         ):
             yield _on_actors(pool, monitor), monitor

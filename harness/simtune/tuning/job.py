@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from simtune.jobs.job import Job, JobKind, open_job
+from simtune.jobs.default_folder import default_folder
+from simtune.jobs.job import Job, JobKind, JobOptions, open_job
 from simtune.jobs.pace import Pace
-from simtune.study.reading import Overrides, default_folder, read_study
+from simtune.study.reading import Overrides, read_study
 from simtune.study.study import Study
 from simtune.tuning.crew import open_crew
 from simtune.tuning.planning import make_plan, with_defaults
@@ -24,11 +25,16 @@ def tune(
 ) -> TuneResult:
     """Tune CMA-ES on reference functions. The same call again resumes, and more trials extend."""
     source, study = study, with_defaults(read_study(study, overrides))
+    options = JobOptions(accept_model_change, progress=progress)
+    return _carry_out(study, Path(out or default_folder(source, study, KIND.name)), options)
+
+
+def _carry_out(study: Study, folder: Path, options: JobOptions) -> TuneResult:
+    study = with_defaults(study)
     make_plan(study)  # refuse a wrong study before there is a folder
-    folder = Path(out or default_folder(source, study, KIND.name))
-    with open_job(KIND, study, [], folder, accept_model_change=accept_model_change) as job:
+    with open_job(KIND, study, folder, options) as job:
         if not job.is_finished:
-            _search(job, progress)
+            _search(job, options.progress)
         result = read_tuning(job.database)
         export(result)
         return result
@@ -38,7 +44,7 @@ KIND = JobKind(
     name="tune",
     sections=("seed", "tuning", "pool"),
     has_results=has_batches,
-    carry_out=tune,
+    carry_out=_carry_out,
     read=read_tuning,
 )
 

@@ -13,7 +13,7 @@ from scipy.stats import qmc
 import simtune
 from simtune.landscapes.references import values_at
 from simtune.pool.pool import GATHER_SECONDS
-from tests.harness.studies import BOWL, STUDY, calls, command, write_study
+from tests.harness.studies import BOWL, STUDY, calls, command, outside, write_study
 
 SMALL = STUDY + "\n[landscape]\nsamples = 32\nresamples = 0\n"
 LOG_C = SMALL.replace(
@@ -127,8 +127,8 @@ def test_a_broken_model_stops_at_the_baseline():
 
 
 def test_a_round_of_failures_stops_the_job_and_a_resume_repeats_it():
-    outage = "if 5 < len(open('calls.txt').readlines()) and os.path.exists('down'): raise OSError\n"
-    Path("down").touch()
+    outage = "if 5 < len(open(CALLS).readlines()) and (OUTSIDE / 'down').exists(): raise OSError\n"
+    (outside() / "down").touch()
     with pytest.raises(simtune.JobError, match="OSError"):
         landscape(write_study(outage + BOWL, study=SMALL))
     assert 25 <= len(calls()) <= 26  # one may have been under way
@@ -137,14 +137,14 @@ def test_a_round_of_failures_stops_the_job_and_a_resume_repeats_it():
     with pytest.raises(simtune.JobError, match="no ranking yet"):
         _ = unfinished.ranking
 
-    Path("down").unlink()
+    (outside() / "down").unlink()
     result = simtune.resume("out", progress=False)
     assert (len(result.samples), result.failures) == (32, [])
 
 
 def test_ctrl_c_loses_and_repeats_nothing():
     press = (
-        "if len(open('calls.txt').readlines()) == 9:\n"
+        "if len(open(CALLS).readlines()) == 9:\n"
         f"    signal.raise_signal(signal.SIGINT); time.sleep({2 * GATHER_SECONDS})\n"
     )
     with pytest.raises(KeyboardInterrupt):

@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 
@@ -52,10 +53,12 @@ def test_a_resume_does_not_need_the_old_results():
 
 
 @pytest.mark.parametrize("drift", [0, 0.5])
-def test_old_simulations_are_reused_only_while_the_model_repeats_them(drift):
-    model = Model(parameters={name: p | {"integer": True} for name, p in BOX.items()})
+def test_old_simulations_are_reused_only_while_the_model_repeats_them(drift, monkeypatch):
+    whole = {name: p | {"integer": True} for name, p in BOX.items()}
+    model = Model(lambda p: bowl(p) + float(os.getenv("DRIFT", "0")), parameters=whole)
     model.run("old")
-    before, model.calls, model.function = model.calls, [], lambda p: bowl(p) + drift
+    before, model.calls = model.calls, []
+    monkeypatch.setenv("DRIFT", str(drift))  # a change that no frozen model can show
     table = model.run(warm_start="old", optimizer__sigma0=0.3).evaluations
     assert np.array_equal(table.objective, bowl({"a": table["x.a"], "b": table["x.b"]}) + drift)
     repeated = sum(p in before for p in model.calls)

@@ -1,0 +1,1 @@
+"""Reads and copies the files that users bring. Nothing here knows a study."""

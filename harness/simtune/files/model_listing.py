@@ -1,0 +1,165 @@
+"""Lists the files that make up a model, without looking at what its code does with them."""
+
+import contextlib
+import fnmatch
+import os
+import re
+import stat
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from simtune.errors import StudyError
+from simtune.files.results_folder import is_own_file, is_results_folder
+
+MAX_FILES = 20_000  # folders count too
+
+VERSION_CONTROL = (".git", ".gitignore", ".gitattributes", ".hg", ".svn")
+CACHES = ("__pycache__", ".*_cache", ".cache", ".hypothesis", ".tox", ".nox", "slprj", "*.slxc")
+EDITORS = (".idea", ".vscode", ".DS_Store", "Thumbs.db", "*.asv", "*.autosave", "*.sw[op]", "*~")
+OFFICE_LOCKS = ("~$*", ".~lock.*")
+RECORDS = ("nohup.out", "slurm-*.out", "octave-workspace", "*.ipynb", ".ipynb_checkpoints")
+NEVER_THE_MODEL = re.compile(
+    "|".join(map(fnmatch.translate, (*VERSION_CONTROL, *CACHES, *EDITORS, *OFFICE_LOCKS, *RECORDS)))
+)
+
+
+@dataclass(frozen=True)
+class ModelSources:
+    """Where a model's files are to be found."""
+
+    folder: Path  # where simulations run, and where the files' names start from
+    paths: list[Path]  # files and folders that belong to it, whatever `ignore` says
+    programs: list[Path]  # files that work only where they are installed
+    ignore: tuple[str, ...]
+    is_left_out: Callable[[Path], bool]  # such as the study file, or the job's own results
+
+
+@dataclass
+class Listing:
+    """Each entry goes by its `name_of`."""
+
+    files: dict[str, os.stat_result] = field(default_factory=dict)
+    folders: list[str] = field(default_factory=list)
+    environments: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+
+
+def list_model(sources: ModelSources) -> Listing:
+    """List every file at or below the sources' paths. Raises past `MAX_FILES`."""
+    lister = _Lister(sources)
+    for path in [*sources.paths, *sources.programs]:
+        lister.add_named(path)
+    return lister.listing
+
+
+def name_of(path: Path, folder: Path) -> str:
+    """Name a path from the model's folder if it is near, so that a whole project may move."""
+    if path.is_relative_to(folder):
+        return path.relative_to(folder).as_posix()
+    is_near = any(above.parents and path.is_relative_to(above) for above in folder.parents[:2])
+    return Path(os.path.relpath(path, folder) if is_near else path).as_posix()
+
+
+def path_of(name: str, folder: Path) -> Path:
+    """Turn a name back into a full path."""
+    return Path(os.path.normpath(folder / name))
+
+
+def is_ignored(name: str, patterns: Iterable[str]) -> bool:
+    """Say whether a pattern fits the name, its last part, or those of a folder above it."""
+    parts = name.split("/")
+    forms = [*parts, *("/".join(parts[:end]) for end in range(2, len(parts) + 1))]
+    tidy = (pattern.replace("\\", "/").removeprefix("./").rstrip("/") for pattern in patterns)
+    return any(pattern in forms or fnmatch.filter(forms, pattern) for pattern in tidy)
+
+
+def is_environment(folder: Path) -> bool:
+    """Say whether a folder holds installed packages: a virtual, conda or Node environment."""
+    marks = ("pyvenv.cfg", "conda-meta")
+    return folder.name == "node_modules" or any(os.path.exists(folder / m) for m in marks)  # noqa: PTH110 (never raises)
+
+
+def logs_being_written() -> set[Path]:
+    """Find the files that take a running program's printed output, as in `> run.txt` or `tee`."""
+    logs = set()
+    for process in Path("/proc").glob("[0-9]*"):  # other systems have none, and so list no log
+        with contextlib.suppress(OSError):
+            is_tee = (process / "comm").read_bytes() == b"tee\n"
+            logs |= {(process / "fd" / str(fd)).readlink() for fd in range(1, 4 if is_tee else 3)}
+    return logs
+
+
+class _Lister:
+    def __init__(self, sources: ModelSources) -> None:
+        self.sources, self.listing = sources, Listing()
+        self.seen: set[str] = set()
+
+    def add_named(self, path: Path) -> None:
+        try:
+            self._add(path, name_of(path, self.sources.folder), above=frozenset())
+        except OSError as error:
+            is_named = Path(error.filename or path) == path
+            advice = (
+                "" if is_named else " If the model does not use it, list it in simulator.ignore."
+            )
+            raise StudyError(
+                f"Cannot read {error.filename or path}: {error.strerror}.{advice}"
+            ) from error
+
+    def _add(self, path: Path, name: str, above: frozenset[tuple[int, int]]) -> None:
+        """Add a file, or a folder with all in it. `above` are the folders that lead to it."""
+        status = path.stat()
+        inode = status.st_dev, status.st_ino
+        if name in self.seen or inode in above:  # the latter is a link that leads in a circle
+            return
+        self._count(name)
+        if stat.S_ISREG(status.st_mode):
+            self.listing.files[name] = status
+        elif stat.S_ISDIR(status.st_mode):
+            self.listing.folders.append(name)
+            holds_results = is_results_folder(path)
+            for entry in sorted(path.iterdir()):
+                if not (holds_results and is_own_file(entry, path)):
+                    self._consider(entry, name_of(entry, self.sources.folder), above | {inode})
+
+    def _consider(self, path: Path, name: str, above: frozenset[tuple[int, int]]) -> None:
+        """Add something that was found in a folder, unless it is no part of the model."""
+        if NEVER_THE_MODEL.match(path.name):
+            return
+        is_folder = os.path.isdir(path)  # noqa: PTH112 (never raises)
+        if is_ignored(name, self.sources.ignore):
+            self.listing.folders += [name] if is_folder else []  # the model may write into it
+        elif not path.exists() or (is_folder and is_results_folder(path)):
+            return
+        elif is_folder and is_environment(path):
+            self.listing.environments.append(name)
+        elif path.parent.name in ("logs", "figures", "presets") and self._is_a_result(path):
+            return
+        elif self.sources.is_left_out(path):
+            self.listing.left_out.append(name)
+        else:
+            self._add(path, name, above)
+
+    def _is_a_result(self, path: Path) -> bool:
+        """Tell simtune's files from the user's, where results go into the model's own folder."""
+        folder = path.parent.parent
+        return is_results_folder(folder) and is_own_file(path, folder)
+
+    def _count(self, name: str) -> None:
+        self.seen.add(name)
+        if len(self.seen) <= MAX_FILES:
+            return
+        groups = Counter(
+            each.partition("/")[0] if "/" in each else f"*{Path(each).suffix}"
+            for each in self.seen
+            if not each.startswith(("/", "../"))
+        )
+        fullest = max(groups, key=groups.__getitem__, default=name)
+        raise StudyError(
+            f"The model in {self.sources.folder} has more than {MAX_FILES:,} files and folders, "
+            "which is too many to copy for each seat.\n"
+            f'List those that it does not need, like simulator.ignore = ["{fullest}"], or name a '
+            "smaller folder in simulator.folder."
+        )
