@@ -178,7 +178,10 @@ class FmuSettings(SimulatorSettings):
     outputs: dict[str, FmuOutput] = Field(
         {}, description="Named outputs. Default: the final value of each of the FMU's outputs."
     )
-    stop_time: float | None = Field(None, gt=0, description="Default: the FMU's own.")
+    start_time: float | None = Field(None, description="Default: the FMU's own, else 0.")
+    stop_time: float | None = Field(
+        None, description="The time at which a run ends, not its length. Default: the FMU's own."
+    )
     step: float | None = Field(
         None, gt=0, description="Communication step. Default: the FMU's own, else 1/1000 of a run."
     )
@@ -186,8 +189,16 @@ class FmuSettings(SimulatorSettings):
         False, description="Accept a run that the FMU itself ends before `stop_time`."
     )
 
+    @field_validator("stop_time")
+    @classmethod
+    def _follow_the_start(cls, stop: float | None, info: ValidationInfo) -> float | None:
+        start = info.data.get("start_time")
+        if stop is not None and start is not None and stop <= start:
+            raise ValueError(f"must be after start_time ({start:.12g})")
+        return stop
+
     def build(self, context: Context) -> Simulator:
-        from simtune.simulators.fmu import FmuSimulator
+        from simtune.simulators.fmu.adapter import FmuSimulator
 
         return FmuSimulator(self, context)
 

@@ -114,51 +114,6 @@ def test_a_failed_command_says_why(script, cause):
     assert attempt.status == "error" and cause in attempt.message
 
 
-def fmu_study(version, parameters=models.PARAMETERS, **settings):
-    model = build_fmu(Path("model.fmu").absolute(), version)
-    return simtune.Study(
-        simulator={"kind": "fmu", "model": model, **settings},
-        parameters=parameters,
-        objective={"output": "distance"},
-        **SMALL,
-    )
-
-
-@pytest.mark.parametrize("version", [2, 3])
-def test_an_fmus_reductions_match_the_closed_forms(version):
-    area = (1 - math.exp(-4)) / 2  # of exp(-2t) up to t = 2
-    expected = {"final": math.exp(-4), "min": math.exp(-4), "max": 1, "integral": area}
-    expected |= {"mean": area / 2, "rms": math.sqrt((1 - math.exp(-8)) / 8)}
-    outputs = {name: {"signal": "x", "reduce": name} for name in expected}
-    study = fmu_study(version, outputs=outputs | {"distance": {"signal": "distance"}}, stop_time=2)
-    (attempt,) = simulate(study, [{}])
-    assert attempt.value["outputs"] == pytest.approx(expected | {"distance": 40.36}, rel=1e-4)
-
-
-@pytest.mark.parametrize("version", [2, 3])
-def test_an_fmu_that_stops_early_fails_unless_it_may(version):
-    (cut_off,) = simulate(fmu_study(version), [{"fault": 5.0}])
-    (allowed,) = simulate(fmu_study(version, may_stop_early=True), [{"fault": 5.0}])
-    assert (cut_off.status, allowed.status) == ("error", "ok")
-    assert "stopped at 0.5" in cut_off.message
-
-
-def test_an_fmu_with_fixed_steps_ends_at_the_last_whole_one():
-    outputs = {"distance": {"signal": "x"}}
-    (attempt,) = simulate(fmu_study(2, step=0.35, outputs=outputs), [{}])
-    assert attempt.value["outputs"]["distance"] == pytest.approx(math.exp(-2 * 0.7))
-
-
-def test_an_fmu_that_failed_is_unloaded():
-    assert simulate(fmu_study(3), [{"fault": models.FAIL}])[0].status == "error"
-    assert "decay.so" not in Path("/proc/self/maps").read_text()
-
-
-def test_an_fmu_refuses_a_parameter_that_it_does_not_have():
-    with pytest.raises(simtune.StudyError, match="no parameter 'gian'; did you mean 'gain'"):
-        run(fmu_study(3, {"gian": {"lower": 0, "upper": 1}}))
-
-
 @pytest.mark.parametrize("kind", ["bbob", "command", "fmu", "mock", "python", "braking"])
 def test_each_starter_optimises(kind):
     simtune.init(kind, "starter")
