@@ -1,14 +1,15 @@
 """Reads `parameters = "table.csv"`: one row a parameter, with the keys of `[parameters]`."""
 
 import contextlib
-import difflib
 import math
 import typing
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from simtune.errors import StudyError, list_faults
+from simtune.study.parameter_columns import Columns, filled_cells, find_columns, overlooked
+from simtune.study.parameter_words import HEADINGS, KINDS, SCALES, SWITCHES, Entry
 from simtune.study.parameters import Parameter
 from simtune.tables.header import Header, loosely
 from simtune.tables.numbers import BLANKS, SPREADSHEET_ERROR, is_number
@@ -16,29 +17,7 @@ from simtune.tables.results import SUMMARIES, units_differ
 from simtune.tables.table import Numbers, Row, Table, read_table
 
 MAX_ROWS = 1000
-
-_SYNONYMS = {
-    "name": "parameter name, parameter, param, variable, bezeichner, bezeichnung",
-    "lower": "min, minimum, lower bound, lower limit, min value, low, lb, untergrenze, "
-    "untere grenze, minimalwert",
-    "upper": "max, maximum, upper bound, upper limit, max value, high, ub, obergrenze, "
-    "obere grenze, maximalwert",
-    "default": "default value, baseline, nominal, initial, initial value, start, start value, x0, "
-    "standard, standardwert, defaultwert, startwert, vorgabe, value, wert",
-    "scale": "scaling, skala, skalierung",
-    "step": "step size, increment, schritt, schrittweite, raster",
-    "unit": "units, einheit",
-    "integer": "ganzzahlig",
-    "frozen": "fixed, constant, locked, fest, fixiert, konstant, eingefroren",
-}
-HEADINGS = {
-    key: [key, *filter(None, _SYNONYMS.get(key, "").split(", "))]
-    for key in ("name", *Parameter.model_fields)
-}
-SCALES = {"lin": "linear", "logarithmic": "log", "logarithmisch": "log", "log10": "log"}
-YES, NO = {"true", "wahr", "yes", "ja", "x", "1"}, {"false", "falsch", "no", "nein", "0"}
-
-Entry = dict[str, float | str | bool]
+RANGE_KEYS = ("lower", "upper", "scale")
 
 
 @dataclass(frozen=True)
@@ -60,14 +39,13 @@ def read_parameter_table(path: Path) -> dict[str, Entry]:
 def scan_parameter_table(path: Path) -> ParameterTable:
     name_headings, *others = HEADINGS.values()
     table = read_table(path, [name_headings], MAX_ROWS + 1, optional=others)  # + a row of units
-    found = {key: table.header.find(*names) for key, names in HEADINGS.items()}
-    columns = {key: column for key, column in found.items() if column is not None}
-    numeric = [column for key, column in columns.items() if _takes(key, float)]
+    columns = find_columns(table)
+    numeric = [column for key, column in columns.keys.items() if _takes(key, float)]
     numbers = table.numbers(numeric)
     result = ParameterTable({}, {}, [])
     rows = {}
     for row in table.rows:
-        name = row.text(columns["name"])
+        name = row.text(columns.keys["name"])
         if row is table.rows[-1] and _is_total(name, table, numbers, numeric):
             break
         if not name or name.strip("[]()") in BLANKS:  # a note or a row of units, unless ...
@@ -80,7 +58,7 @@ def scan_parameter_table(path: Path) -> ParameterTable:
             result.faults.append(f"{row.place}: {name!r} appears twice, first in {first}")
         else:
             result.places[name], rows[name] = row.place, row
-            entry, faults = _entry(row, columns, numbers)
+            entry, faults = _read_row(table, row, columns, numbers)
             faults += _other_units(row, entry, table.header, numeric)
             result.faults.extend(faults)
             if not faults:
@@ -90,7 +68,7 @@ def scan_parameter_table(path: Path) -> ParameterTable:
             list_faults(result.faults or [f"{path} has no parameter below its header"])
         )
     result.faults.extend(
-        _overlooked(table, columns, [(rows[n], e) for n, e in result.entries.items()])
+        overlooked(table, columns, [(rows[n], e) for n, e in result.entries.items()])
     )
     return result
 
@@ -112,6 +90,72 @@ def _takes(key: str, kind: type) -> bool:
     return kind in (annotation, *typing.get_args(annotation))
 
 
+def _read_row(
+    table: Table, row: Row, columns: Columns, numbers: Numbers
+) -> tuple[Entry, list[str]]:
+    """Read the keys' own columns, and add what the other columns imply."""
+    entry, faults = _entry(row, columns.keys, numbers)
+    sources = dict(columns.keys)
+    headings = table.header.headings
+    for column in [*columns.tuned, *columns.log, *columns.kinds]:
+        try:
+            implied = _implied(table, row, columns, column)
+        except ValueError as cause:
+            return entry, [
+                *faults,
+                f"{row.place}: {headings[column]} is {row.text(column)!r}, {cause}",
+            ]
+        for key, value in implied.items():
+            if key not in entry:
+                entry[key], sources[key] = value, column
+            elif entry[key] != value:
+                both = f"{headings[sources[key]]} and {headings[column]}"
+                return entry, [*faults, f"{row.place}: {both} contradict each other"]
+    if entry.get("frozen") is True and sources["frozen"] in columns.tuned and not _fits(entry):
+        # As in PEtab, the range of a parameter that is not estimated may hold anything.
+        kept = {key: c for key, c in columns.keys.items() if key not in RANGE_KEYS}
+        faults = _entry(row, kept, numbers)[1]
+        entry = {key: value for key, value in entry.items() if key not in RANGE_KEYS}
+    return entry, faults
+
+
+def _fits(entry: Entry) -> bool:
+    """Say whether the entry has a range, and one that suits its default and its scale."""
+    lower, default, upper = (float(entry.get(k, math.nan)) for k in ("lower", "default", "upper"))
+    return lower <= default <= upper and (lower > 0 or entry.get("scale") != "log")
+
+
+def _implied(table: Table, row: Row, columns: Columns, column: int) -> Entry:
+    """Return the keys that a cell gives in other words. Raises `ValueError` with the cause."""
+    word = row.text(column).lower()
+    if column in columns.tuned:
+        cells = filled_cells(table.rows, column)
+        return {"frozen": not _is_tuned(word, cells)} if cells else {}
+    if word in BLANKS:
+        return {}
+    if column in columns.log:
+        if word in SWITCHES:
+            return {"scale": "log" if SWITCHES[word] else "linear"}
+        if word in SCALES:
+            return {"scale": SCALES[word]}
+        raise ValueError("and needs yes or no")
+    if word == "discrete" and "step" in columns.keys and filled_cells([row], columns.keys["step"]):
+        return {}
+    if loosely(word) not in KINDS:
+        raise ValueError("and needs real, integer, log or fixed")
+    return KINDS[loosely(word)]
+
+
+def _is_tuned(word: str, column: list[str]) -> bool:
+    """Read a switch. A blank is the opposite of the others, where only one kind is marked."""
+    marked = {SWITCHES[cell] for cell in column if cell in SWITCHES}
+    if word in SWITCHES:
+        return SWITCHES[word]
+    if word in BLANKS and len(marked) < 2:
+        return True not in marked
+    raise ValueError("and needs yes or no")
+
+
 def _entry(row: Row, columns: Mapping[str, int], numbers: Numbers) -> tuple[Entry, list[str]]:
     entry: Entry = {}
     faults = []
@@ -120,8 +164,8 @@ def _entry(row: Row, columns: Mapping[str, int], numbers: Numbers) -> tuple[Entr
         text, word = row.text(column), row.text(column).lower()
         if key == "name" or not text or (word in BLANKS and key != "unit"):
             continue
-        if _takes(key, bool) and word in YES | NO:
-            entry[key] = word in YES
+        if _takes(key, bool) and word in SWITCHES:
+            entry[key] = SWITCHES[word]
         elif _takes(key, float):
             try:
                 value = numbers.read(row, column, unit)
@@ -144,40 +188,3 @@ def _other_units(row: Row, entry: Entry, header: Header, columns: list[int]) -> 
         for column in columns
         if row.text(column) and units_differ(unit, header.units[column])
     ][:1]
-
-
-def _overlooked(
-    table: Table, columns: Mapping[str, int], rows: list[tuple[Row, Entry]]
-) -> Iterator[str]:
-    """Other columns are comments, unless ignoring one would quietly change the study."""
-    header = table.header
-    absent = [key for key in HEADINGS if key not in columns]
-    for column, heading in enumerate(header.headings):
-        if column in columns.values() or heading.startswith("#"):
-            continue
-        meant = difflib.get_close_matches(loosely(heading), absent, n=1, cutoff=0.75)
-        if not meant and "default" in absent and _lies_within_bounds(table, column, rows):
-            meant = ["default"]
-        if meant:
-            yield (
-                f"{header.place}: unknown column {heading!r}; did you mean {meant[0]!r}? "
-                "If it is a comment, begin its heading with #"
-            )
-
-
-def _lies_within_bounds(table: Table, column: int, rows: list[tuple[Row, Entry]]) -> bool:
-    numbers = table.numbers([column])
-    try:
-        values = [(numbers.read(row, column), entry) for row, entry in rows]
-    except StudyError:
-        return False
-    filled = [(value, entry) for value, entry in values if value is not None]
-    is_numbering = [value for value, _ in values] == list(range(1, len(rows) + 1))
-    return (
-        bool(filled)
-        and not is_numbering
-        and all(
-            float(entry.get("lower", math.inf)) <= value <= float(entry.get("upper", -math.inf))
-            for value, entry in filled
-        )
-    )

@@ -13,7 +13,7 @@ _WITH_UNIT = re.compile(r"(.+?)(?: ?\[(.*)\]| ?\((?![\d, ]+\))(.*)\)| (?:/|in) (
 
 def loosely(text: str) -> str:
     """A form in which spellings of one heading or word are equal."""
-    return re.sub(r"[\s_'-]+", "", unicodedata.normalize("NFKC", text).casefold()).rstrip(":.*")
+    return re.sub(r"[\s_'-]+", "", unicodedata.normalize("NFKC", text).casefold()).rstrip(":.*?")
 
 
 class Header:
@@ -40,6 +40,11 @@ class Header:
         if len(columns) > 1:
             raise StudyError(f"{self.place}: more than one column {self.headings[columns[0]]!r}")
         return columns[0] if columns else None
+
+    def find_all(self, names: Sequence[str]) -> list[int]:
+        """Return every column that one of these names heads, in the order of the names."""
+        forms = (form for name in names for form in enumerate(_spellings(name)))
+        return list(dict.fromkeys(column for form in forms for column in self._index.get(form, [])))
 
     def _columns(self, names: Sequence[str]) -> list[int]:
         forms = (form for name in names for form in enumerate(_spellings(name)))
