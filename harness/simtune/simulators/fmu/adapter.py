@@ -31,7 +31,8 @@ class FmuSimulator(Simulator):
         description = unpack(self.settings.model, self.folder)
         self.variables = Variables(self.settings.model.name, description.modelVariables)
         outputs = self.settings.outputs or self._default_outputs()
-        self.variables.check(self.context.defaults, [each.signal for each in outputs.values()])
+        signals = [output.signal for output in outputs.values()]
+        self.variables.check(dict(self.context.defaults), signals)
         self.experiment = Experiment(
             folder=self.folder,
             description=description,
