@@ -20,6 +20,7 @@ from tests.harness.studies import (
     SIMTUNE,
     STUDY,
     calls,
+    outside,
     repeatable,
     run,
     wait_until,
@@ -27,8 +28,8 @@ from tests.harness.studies import (
 )
 
 ON_RAY = STUDY.replace('backend = "inline"', "workers = 2")
-WAIT_FOR_GO = "while p['a'] and not pathlib.Path('go').exists(): time.sleep(0.02)\n"
-NOTE_PID = "pathlib.Path(f'pid-{os.getpid()}').touch()\n"
+WAIT_FOR_GO = "while p['a'] and not (OUTSIDE / 'go').exists(): time.sleep(0.02)\n"
+NOTE_PID = "(OUTSIDE / f'pid-{os.getpid()}').touch()\n"
 
 
 def unbroken(text):
@@ -43,7 +44,7 @@ def wait_for_calls(more):
 
 def ray_processes():
     """The private Ray around the actors that have noted their pids."""
-    pids = [int(file.name[4:]) for file in Path().glob("pid-*")]
+    pids = [int(file.name[4:]) for file in outside().glob("pid-*")]
     actor = psutil.Process(next(pid for pid in pids if psutil.pid_exists(pid)))
     host = next(p for p in actor.parents() if "simtune.pool.ray_host" in p.cmdline())
     return [host, *host.children(recursive=True)]
@@ -86,7 +87,7 @@ def test_the_first_ctrl_c_waits_for_what_is_in_flight_and_the_second_does_not(pr
         os.killpg(driver.pid, signal.SIGINT)
         assert any("2 in flight (id " in line for line in driver.stderr)
         if presses == 1:
-            Path("go").touch()
+            (outside() / "go").touch()
         while presses == 2 and driver.poll() is None and simtune.status("out").state == "running":
             os.killpg(driver.pid, signal.SIGINT)
             with contextlib.suppress(subprocess.TimeoutExpired):
@@ -101,7 +102,7 @@ def test_thirty_actors_work_side_by_side_with_the_users_own_home():
     body = f"""
     {NOTE_PID}
     assert os.environ['HOME'] == {os.environ["HOME"]!r} and os.nice(0) == {os.nice(0)}
-    while p['a'] and len(list(pathlib.Path().glob('pid-*'))) < 30: time.sleep(0.5)
+    while p['a'] and len(list(OUTSIDE.glob('pid-*'))) < 30: time.sleep(0.5)
     {BOWL}
     """
     study = write_study(body, study=ON_RAY)
@@ -109,7 +110,7 @@ def test_thirty_actors_work_side_by_side_with_the_users_own_home():
         study, pool__seats=30, pool__workers=99, pool__timeout=300, optimizer__iterations=1
     )
     assert list(result.evaluations.status) == ["ok"] * 31
-    assert len(list(Path().glob("pid-*"))) == 30
+    assert len(list(outside().glob("pid-*"))) == 30
 
 
 def test_a_default_run_binds_and_connects_to_loopback_only():

@@ -43,9 +43,9 @@ class Scripted(Worker):
         self.act("close")
 
 
-def work(tasks, life=99, retries=2, **script):
+def work(tasks, life=99, retries=2, timeout=None, **script):
     events, attempts = [], []
-    settings = PoolSettings(backend="inline", retries=retries)
+    settings = PoolSettings(backend="inline", retries=retries, timeout=timeout)
     with open_pool(settings, lambda _: Scripted(script, events, life), Path(), workers=1) as pool:
         for key, task in enumerate(tasks):
             pool.submit(key, task)
@@ -98,6 +98,8 @@ def test_without_a_timeout_the_limit_follows_the_slowest_simulation():
     limit = time_limit.TimeLimit(None)
     assert limit.seconds == 24 * 3600
     limit.observe(0.1)
+    assert limit.seconds == 24 * 3600  # the rest of the first batch may be far slower
+    limit.has_evidence = True
     assert limit.seconds == 60
     limit.observe(1200)
     limit.observe(900)
@@ -110,13 +112,14 @@ def test_workers_never_exceed_seats_or_memory():
     assert count_workers(PoolSettings(), 1e15) == 1
 
 
-def test_a_hang_is_tried_once_more_until_that_proves_useless():
+def test_each_hang_is_tried_once_more_whatever_became_of_the_others():
     hang = SimulationTimeout()
     attempts, _ = work([1], run=[hang])
     assert attempts == [("timeout", None, False), ("ok", 2, True)]
-    attempts, _ = work([2, 3, 4], run=[hang] * 3)
-    assert [final for _, _, final in attempts] == [False, True, True, True]
-    assert work([1], retries=0, run=[hang])[0] == [("timeout", None, True)]
+    attempts, _ = work([2, 3, 4], timeout=60, run=[hang] * 5)
+    assert [final for _, _, final in attempts] == [False, True] * 3
+    assert attempts[-1] == ("ok", 8, True)
+    assert work([1], retries=0, timeout=60, run=[hang])[0] == [("timeout", None, True)]
 
 
 def test_a_full_disk_stops_the_job_and_is_held_against_no_candidate():
@@ -151,7 +154,7 @@ class Unwilling(InlineBackend):
 @pytest.mark.parametrize("replies", [[Reply("evicted")] * 10, [None]], ids=["evicted", "hung"])
 def test_a_start_that_is_evicted_or_hangs_is_made_again(monkeypatch, replies):
     monkeypatch.setattr("simtune.pool.opening.InlineBackend", lambda _: Unwilling(replies))
-    monkeypatch.setattr("simtune.pool.pool.LONGEST_BACK_OFF", 0)
+    monkeypatch.setattr("simtune.pool.seat.LONGEST_BACK_OFF", 0)
     monkeypatch.setattr(time_limit, "BEFORE_ANY_RESULT", 0.5)
     assert work([4])[0] == [("ok", 8, True)] and not replies
 

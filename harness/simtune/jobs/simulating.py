@@ -6,11 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from simtune.errors import SimtuneError
 from simtune.jobs import alarms
+from simtune.jobs.cut_off import reopen_cut_off
 from simtune.jobs.job import Job
 from simtune.jobs.monitor import Monitor
+from simtune.jobs.output_names import expected_outputs, forget_mixed_forms, note_form
+from simtune.jobs.wording import counted
 from simtune.pool.pool import Attempt, Pool
 from simtune.problems.inheritance import disown_unless_repeated
 from simtune.problems.scoring import combine, judged
+from simtune.simulators.outputs import Expected
 from simtune.simulators.worker import Request
 from simtune.store import contents
 from simtune.store.evaluations import Evaluation, EvaluationLog, Point, Role
@@ -27,6 +31,7 @@ class Ledger:
         self.study, self.database = job.study, job.database
         self.evaluations = EvaluationLog(job.database, run)
         self.simulations = SimulationLog(job.database)
+        self._expected: Expected | None = None
 
     def order(self, first: int, role: Role, orders: Iterable[Order], taken: int = 0) -> list[int]:
         """Store points, seat by seat from the iteration `first` on, and return their ids.
@@ -54,17 +59,26 @@ class Ledger:
 
     def unfinished(self, first: int, last: int) -> dict[int, Request]:
         """The simulations of these iterations that are still to be done, by id."""
-        requests = self.simulations.unfinished(self.evaluations.unsettled(first, last))
-        may_inherit = self.study.warm_start and first > 0  # iteration 0 tests the inheritance
+        may_inherit = bool(self.study.warm_start) and first > 0  # iteration 0 tests the inheritance
+        return self.requests(self.evaluations.unsettled(first, last), may_inherit=may_inherit)
+
+    def requests(self, points: Sequence[Point], *, may_inherit: bool = False) -> dict[int, Request]:
+        """Return what is left to simulate of these points, held to the baseline's outputs."""
+        requests = self.simulations.unfinished(points)
+        expected = self._expected = self._expected or expected_outputs(self.study, self.database)
+        if expected is None:
+            return requests
         inherited = [
-            Attempt(key, "ok", measurement, "", 0.0, None)
+            Attempt(key, "ok", old, "", 0.0, None)
             for key, request in requests.items()
-            if may_inherit and (measurement := self.simulations.inherited(request))
+            if may_inherit
+            and (old := self.simulations.inherited(request))
+            and old["outputs"].get(expected["output"]) == old["objective"]
         ]
         self.record(inherited)
         for attempt in inherited:
             del requests[attempt.key]
-        return requests
+        return {key: {**request, "expected": expected} for key, request in requests.items()}
 
     def record(self, attempts: Sequence[Attempt]) -> list[Evaluation]:
         """Store attempts, of whichever run. Returns the evaluations that they complete."""
@@ -99,11 +113,10 @@ def simulate_baseline(
 ) -> Evaluation:
     """Simulate the default calibration first, so that a broken model wastes no other seat.
 
-    `start` is a warm start's point, which goes along.
+    `start` is a warm start's point, which follows. So do points that a lower timeout cut off.
     """
     ledger, study = Ledger(job), job.study
     evaluations = ledger.evaluations
-    pool.time_limit.slowest = evaluations.slowest()
     with job.database.transaction():
         if evaluations.latest_iteration() is None:
             ledger.order(0, "baseline", [(study.baseline, study.cases())])
@@ -111,13 +124,23 @@ def simulate_baseline(
                 ledger.order(0, "search", [(start, study.cases())])
         if evaluations.baseline() is None:
             evaluations.reopen(evaluations.between(0, 0))
-    submit(ledger.unfinished(0, 0), pool)
+            forget_mixed_forms(job.database)
+    own = [point for point in evaluations.unsettled(0, 0) if point.role == "baseline"]
+    submit(ledger.requests(own), pool)
     for attempts in monitor.drain(pool):
-        ledger.record(attempts)
-    ledger.settle(evaluations.unsettled(0, 0))
+        with job.database.transaction():
+            ledger.record([note_form(job.database, attempt) for attempt in attempts])
+    pool.tidy()  # or a resume would find the receipt of a result that was turned down
     baseline = evaluations.baseline()
     if baseline is None:
         raise alarms.failure_error(evaluations.between(0, 0), job.folder)
+    pool.time_limit.slowest, pool.time_limit.has_evidence = evaluations.slowest(), True
+    if cut_off := reopen_cut_off(job):
+        log.warning("Trying %s again under the new timeout.", counted(len(cut_off), "candidate"))
+    submit(ledger.unfinished(0, 0) | ledger.requests(cut_off), pool)
+    for attempts in monitor.drain(pool):
+        ledger.record(attempts)
+    ledger.settle(evaluations.unsettled(0, 0))
     if study.warm_start:
         disown_unless_repeated(job)
     return baseline

@@ -7,12 +7,15 @@ from scipy.stats import qmc
 
 from simtune.errors import JobError
 from simtune.jobs import alarms
+from simtune.jobs.cut_off import reopen_cut_off
 from simtune.jobs.job import Job
 from simtune.jobs.monitor import Monitor
 from simtune.jobs.pace import Pace
 from simtune.jobs.simulating import Ledger, simulate_baseline, submit
+from simtune.pool.pool import Attempt
 from simtune.problems.space import Space
 from simtune.store.evaluations import Evaluation, EvaluationLog, Result
+from simtune.store.simulations import SimulationLog, result_of
 from simtune.study.study import Study
 from simtune.tables.results import OldResult
 
@@ -33,12 +36,14 @@ def simulate_samples(job: Job, monitor: Monitor) -> None:
     ledger, points = Ledger(job), _distinct_points(job.study)
     evaluations, total = ledger.evaluations, len(points)
     _reopen_failed_round(job, evaluations)
+    reopen_cut_off(job)
     done = sum(each.role == "sample" for each in evaluations)
     job.record_progress("sample", done, total)
     if done == total:
         return
     with job.open_pool() as pool:
         baseline = simulate_baseline(job, pool, monitor)
+        done = sum(each.role == "sample" for each in evaluations)
         _order_new_points(ledger, points)
         submit(ledger.unfinished(1, evaluations.latest_iteration() or 1), pool)
         pace = Pace(baseline.seconds / len(pool.seats))
@@ -48,7 +53,7 @@ def simulate_samples(job: Job, monitor: Monitor) -> None:
                 settled = ledger.record(attempts)
                 done += len(settled)
                 job.record_progress("sample", done, total)
-            watch.observe(settled)
+            watch.observe(attempts, settled)
             note = f"{watch.failures} failed"
             monitor.show("sample", done, total, note, pace.seconds_left(done, total))
             # Simulations under way finish first: one of them may yet lift the alarm.
@@ -104,11 +109,20 @@ class _Watch:
         self.job, self.evaluations = job, evaluations
         self.round = max(job.study.pool.seats, SHORTEST_ROUND)
         self.failures = len(evaluations.failures())
-        self.failed_in_a_row: set[int] = set()
+        self.failed_in_a_row: dict[int, Evaluation] = {}
+        self.simulations = SimulationLog(job.database)
+        self.timed_out = self.simulations.points_that_timed_out()
         self.values = [each.objective for each in evaluations.all() if each.status == "ok"]
         self.is_flat = set(self.values) == {baseline.objective}
 
-    def observe(self, settled: Sequence[Evaluation]) -> None:
+    def observe(self, attempts: Sequence[Attempt], settled: Sequence[Evaluation]) -> None:
+        """Count a timeout at its first try, since the second tries may all come at the end."""
+        for attempt in (each for each in attempts if each.status == "timeout"):
+            point = self.evaluations.point(self.simulations.point_of(attempt.key))
+            if point.id not in self.timed_out:
+                self.timed_out.add(point.id)
+                failure = Evaluation(**vars(point), **vars(result_of(attempt)))
+                self.failed_in_a_row[point.id] = failure
         for evaluation in settled:
             if evaluation.status == "ok":
                 self.failed_in_a_row.clear()
@@ -116,7 +130,8 @@ class _Watch:
                 self.is_flat &= self.values[-1] == self.values[0]
             else:
                 self.failures += 1
-                self.failed_in_a_row.add(evaluation.id)
+                if evaluation.id not in self.timed_out:
+                    self.failed_in_a_row[evaluation.id] = evaluation
 
     @property
     def is_alarmed(self) -> bool:
@@ -128,5 +143,5 @@ class _Watch:
         if len(self.failed_in_a_row) < self.round:
             return alarms.flat_error(self.job.study, len(self.values) - 1, self.values[0])
         self.job.database.put(FAILED_ROUND, sorted(self.failed_in_a_row))
-        failures = [each for each in self.evaluations.failures() if each.id in self.failed_in_a_row]
+        failures = [self.failed_in_a_row[id] for id in sorted(self.failed_in_a_row, reverse=True)]
         return alarms.failure_error(failures, self.job.folder)

@@ -24,11 +24,7 @@ class InlineBackend:
         self.calls.append((worker_id, self.responders[worker_id].start))
 
     def run(self, worker_id: int, task: Any, receipt: Path | None) -> None:
-        def call() -> Reply:
-            with _alarm(self.time_limit):
-                return self.responders[worker_id].run(task, receipt)
-
-        self.calls.append((worker_id, call))
+        self.calls.append((worker_id, lambda: self._run(worker_id, task, receipt)))
 
     def close(self, worker_id: int) -> None:
         self.calls.append((worker_id, self.responders.pop(worker_id).close))
@@ -49,13 +45,22 @@ class InlineBackend:
         for worker_id in list(self.responders):
             self.kill(worker_id)
 
+    def _run(self, worker_id: int, task: Any, receipt: Path | None) -> Reply:
+        """Run a task, and interrupt its Python code at the limit if this is the main thread."""
+        seconds, responder = self.time_limit, self.responders[worker_id]
+        if seconds is None or threading.current_thread() is not threading.main_thread():
+            return responder.run(task, receipt)
+        message, is_late = f"no result after {seconds:g} s", False
 
-def _alarm(seconds: float | None) -> contextlib.AbstractContextManager[None]:
-    """Interrupt Python code after `seconds`. Only the main thread can be interrupted."""
-    if seconds is None or threading.current_thread() is not threading.main_thread():
-        return contextlib.nullcontext()
+        def interrupt() -> None:
+            nonlocal is_late
+            is_late = True
+            raise SimulationTimeout(message)
 
-    def interrupt() -> None:
-        raise SimulationTimeout(f"no result after {seconds:g} s")
-
-    return system.alarm(seconds, interrupt)
+        with contextlib.suppress(SimulationTimeout), system.alarm(seconds, interrupt):
+            reply = responder.run(task, receipt)
+        if not is_late:
+            return reply
+        if receipt:  # the model may have caught the interruption, and returned a fallback
+            receipt.unlink(missing_ok=True)
+        return Reply("timeout", message=message)

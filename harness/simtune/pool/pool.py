@@ -6,27 +6,27 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from simtune.errors import JobError
 from simtune.pool.backend import Backend
+from simtune.pool.controls import CONTROL_KEY, Controls
 from simtune.pool.lease import RENEW_SECONDS, Lease
 from simtune.pool.logs import trim_logs
 from simtune.pool.receipts import read_receipt, reserve_receipt
 from simtune.pool.retries import Retries, Task
+from simtune.pool.seat import Seat
 from simtune.pool.time_limit import TimeLimit
 from simtune.pool.worker import Reply, Worker
 
 log = logging.getLogger(__name__)
 
 Status = Literal["ok", "error", "timeout", "crashed"]
-Phase = Literal["vacant", "starting", "idle", "busy", "closing"]
 
 GATHER_SECONDS = 0.1
 CLOSE_SECONDS = 30.0
-LONGEST_BACK_OFF = 60.0  # seconds
 START_ATTEMPTS = 3
 EVICTIONS_AT_START = 60  # about an hour of them, which are the machine's fault and may pass
 SHORTEST_START_LIMIT = 600.0  # seconds
@@ -35,7 +35,10 @@ TRIM_SECONDS = 1.0
 
 @dataclass(frozen=True)
 class Attempt:
-    """One try at a task. One that will be tried again is not `final`."""
+    """One try at a task. One that may be tried again is not `final`.
+
+    If it then is not, as after a derived time limit, the same attempt comes again as final.
+    """
 
     key: int
     status: Status
@@ -46,29 +49,13 @@ class Attempt:
     final: bool = True
 
 
-@dataclass
-class Seat:
-    number: int
-    phase: Phase = "vacant"
-    since: float = field(default_factory=time.monotonic)
-    deadline: float = 0.0  # when to give up on a closing worker, or to fill a vacant seat
-    worker_id: int = -1
-    task: Task | None = None
-    setbacks: int = 0  # failed starts, evictions and refused licences in a row
-    failed_starts: int = 0
-    note: str = ""  # why it has no worker
-
-    def enter(self, phase: Phase, seconds: float = math.inf) -> None:
-        self.phase, self.since = phase, time.monotonic()
-        self.deadline = self.since + seconds
-
-
 def seat_log(logs: Path, seat: int) -> Path:
     return logs / f"seat-{seat}.log"
 
 
-def _rest(setbacks: int) -> float:
-    return min(0.25 * 2.0 ** min(setbacks, 10), LONGEST_BACK_OFF)
+def _attempt(task: Task, status: Status, reply: Reply, seat: int) -> Attempt:
+    value = reply.value if status == "ok" else None
+    return Attempt(task.key, status, value, reply.message, reply.seconds or 0.0, seat)
 
 
 class Pool:
@@ -88,11 +75,14 @@ class Pool:
     ) -> None:
         self.backend, self.make_worker = backend, make_worker
         self.time_limit, self.retries, self.lease = time_limit, Retries(retries), lease
-        self.start_limit = TimeLimit(None, shortest=SHORTEST_START_LIMIT)
+        self.start_limit = TimeLimit(None, shortest=SHORTEST_START_LIMIT, has_evidence=True)
         self.logs, self.receipts = logs, receipts
         self.seats = [Seat(number) for number in range(workers)]
         self.paused = False  # tasks under way finish, and no other begins
         self._queue: deque[Task] = deque()
+        self._worker: Worker  # the latest to be launched
+        self._controls = Controls(self._queue, lambda task: self._worker.control_for(task))
+        self._overdue: list[tuple[Task, Attempt, float]] = []  # with the limit that cut each off
         self._finished: list[Attempt] = []
         self._handed_over: list[Attempt] = []
         self._worker_ids = itertools.count()
@@ -105,7 +95,8 @@ class Pool:
 
     @property
     def pending(self) -> int:
-        return len(self._queue) + len(self.in_flight) + len(self._finished)
+        set_aside = len(self._controls.suspects) + len(self._overdue)
+        return len(self._queue) + len(self.in_flight) + len(self._finished) + set_aside
 
     def grow(self, workers: int) -> None:
         self.seats += map(Seat, range(len(self.seats), workers))
@@ -117,7 +108,9 @@ class Pool:
 
     def collect(self, timeout: float = 1.0) -> list[Attempt]:
         """The attempts that have ended, if any. Store them before calling again."""
-        self._tidy()
+        self.tidy()
+        if not (self._queue or self.in_flight or self._finished):
+            self._take_up_the_rest()
         self.dispatch()
         if not self._finished:
             self._listen(timeout)
@@ -126,6 +119,7 @@ class Pool:
             self.dispatch()
             self._listen(left)
         self._handed_over, self._finished = self._finished, []
+        self.time_limit.has_evidence |= bool(self._handed_over) and not self.pending
         return self._handed_over
 
     def dispatch(self) -> None:
@@ -134,7 +128,7 @@ class Pool:
             return
         self._staff()
         for seat in self.seats:
-            if seat.phase == "idle" and self._queue:
+            if seat.phase == "idle" and self._queue and self._may_begin(self._queue[0]):
                 seat.task = task = self._queue.popleft()
                 receipt = self._receipt(task.key)
                 reserve_receipt(receipt, task.content)
@@ -156,13 +150,35 @@ class Pool:
             self.backend.shutdown()
             trim_logs(self.logs)
 
-    def _tidy(self) -> None:
+    def tidy(self) -> None:
+        """Drop the receipts of the attempts that were last collected, and trim the logs."""
         for attempt in self._handed_over:
             if attempt.final:
                 self._receipt(attempt.key).unlink(missing_ok=True)
         if time.monotonic() > self._trimmed_at + TRIM_SECONDS:
             trim_logs(self.logs)
             self._trimmed_at = time.monotonic()
+
+    def _may_begin(self, task: Task) -> bool:
+        others = self.in_flight
+        return not (others and (task.runs_alone or others[0].runs_alone))
+
+    def _take_up_the_rest(self) -> None:
+        """Turn to the tasks that were set aside, now that all others have ended.
+
+        A derived limit has by now grown as far as those can take it, in whatever order they came.
+        """
+        if self._controls.suspects:
+            self._controls.begin()
+            return
+        for overdue in list(self._overdue):
+            task, _, limit = overdue
+            if self.retries.after_timeout(task, growth=self.time_limit.seconds / limit):
+                self._overdue.remove(overdue)
+                self._queue.append(task)
+        if not self._queue:
+            self._finished += [attempt for _, attempt, _ in self._overdue]
+            self._overdue.clear()
 
     def _staff(self) -> None:
         """Keep as many workers as the lease allows. One too many finishes its task first."""
@@ -181,8 +197,8 @@ class Pool:
                     self._wait_for_other_jobs(seat)
 
     def _launch(self, seat: Seat) -> None:
-        worker, seat.worker_id = self.make_worker(seat.number), next(self._worker_ids)
-        self.backend.start(seat.worker_id, worker, seat_log(self.logs, seat.number))
+        self._worker, seat.worker_id = self.make_worker(seat.number), next(self._worker_ids)
+        self.backend.start(seat.worker_id, self._worker, seat_log(self.logs, seat.number))
         seat.enter("starting")
 
     def _wait_for_other_jobs(self, seat: Seat) -> None:
@@ -224,7 +240,10 @@ class Pool:
             raise reply.value
         elif seat.task:
             task, seat.task = seat.task, None
-            self._ran(seat, task, reply)
+            if reply.seconds is None:
+                reply = replace(reply, seconds=time.monotonic() - seat.since)
+            self._free(seat, reply)
+            self._ran(seat.number, task, reply)
         else:
             self._started(seat, reply)
 
@@ -251,42 +270,55 @@ class Pool:
             )
         self._back_off(seat, reply)
 
-    def _ran(self, seat: Seat, task: Task, reply: Reply) -> None:
-        seconds = time.monotonic() - seat.since if reply.seconds is None else reply.seconds
-
-        def finish(status: Status, *, final: bool = True) -> None:
-            attempt = Attempt(
-                task.key, status, reply.value, reply.message, seconds, seat.number, final
-            )
-            self._finished.append(attempt)
-
-        if reply.status == "ok" or reply.status == "error":
-            finish(reply.status)
-            if reply.status == "ok":
-                self.time_limit.observe(seconds)
-            self.retries.after_result(task)
+    def _free(self, seat: Seat, reply: Reply) -> None:
+        """Make a seat ready for its next task, with a new worker unless this one is sound."""
+        if reply.status in ("ok", "error"):
             seat.setbacks = 0
             seat.enter("idle")
             if reply.worn_out:
                 self._retire(seat)
         elif reply.status == "refused":
-            self._queue.appendleft(task)
             self._back_off(seat, reply)
+        elif reply.status == "evicted":
+            seat.setbacks += 1  # a machine that is short of memory needs a rest
+            self._vacate(seat, seat.rest())
         else:
-            evicted = reply.status == "evicted"
-            seat.setbacks += evicted  # a machine that is short of memory needs a rest
-            self._vacate(seat, _rest(seat.setbacks) if evicted else 0.0)
-            if self._recover(task):  # it had finished, and only the reply was lost
-                return
-            if reply.status == "timeout":
-                log.warning("Seat %d timed out: %s", seat.number, reply.message)
-                again = self.retries.after_timeout(task)
-            else:
-                log.warning("Seat %d lost its worker: %s", seat.number, reply.message)
-                again = self.retries.after_crash(task, evicted=evicted)
-            finish("timeout" if reply.status == "timeout" else "crashed", final=not again)
-            if again:
-                self._queue.appendleft(task)
+            self._vacate(seat)
+
+    def _ran(self, seat: int, task: Task, reply: Reply) -> None:
+        if task.key == CONTROL_KEY:
+            self._receipt(task.key).unlink(missing_ok=True)
+            for each in self._controls.conclude(task, reply):
+                self._finished.append(_attempt(each.task, "error", each.reply, each.seat))
+        elif reply.status == "ok" or reply.status == "error":
+            self._finished.append(_attempt(task, reply.status, reply, seat))
+            if reply.status == "ok":
+                self.time_limit.observe(reply.seconds or 0.0)
+            self._controls.after_result()
+        elif reply.status in ("refused", "blocked"):
+            self._controls.turned_away(task, reply, seat)
+        elif self._recover(task):  # it had finished, and only the reply was lost
+            return
+        elif reply.status == "timeout":
+            log.warning("Seat %d timed out: %s", seat, reply.message)
+            self._timed_out(task, _attempt(task, "timeout", reply, seat))
+        else:
+            log.warning("Seat %d lost its worker: %s", seat, reply.message)
+            again = self.retries.after_crash(task, evicted=reply.status == "evicted")
+            self._end_try(task, _attempt(task, "crashed", reply, seat), again=again)
+
+    def _timed_out(self, task: Task, attempt: Attempt) -> None:
+        task.timeouts += 1
+        if self.time_limit.timeout is None:  # the other tasks may yet raise the limit
+            self._overdue.append((task, attempt, self.time_limit.seconds))
+            self._finished.append(replace(attempt, final=False))
+        else:
+            self._end_try(task, attempt, again=self.retries.after_timeout(task))
+
+    def _end_try(self, task: Task, attempt: Attempt, *, again: bool) -> None:
+        self._finished.append(replace(attempt, final=not again))
+        if again:
+            self._queue.appendleft(task)
 
     def _recover(self, task: Task) -> bool:
         noted = read_receipt(self._receipt(task.key), task.content)
@@ -307,7 +339,8 @@ class Pool:
             log.warning("Seat %d %s: %s", seat.number, what, reply.message)
         seat.note = f"{what}: {reply.message}"
         seat.setbacks += 1
-        self._vacate(seat, _rest(seat.setbacks))
+        # A refusal in a simulation may be the task's own doing, and then waiting gains nothing.
+        self._vacate(seat, seat.rest(is_gentle=seat.phase == "busy"))
 
     def _vacate(self, seat: Seat, seconds: float = 0.0) -> None:
         self.backend.kill(seat.worker_id)

@@ -16,7 +16,7 @@ from simtune.pool import shipping
 from simtune.pool.logs import take_tail
 from simtune.pool.scratch import scratch_folder
 from simtune.pool.worker import Reply, Responder, Worker
-from simtune_bridge import leftovers
+from simtune_bridge import leftovers, system
 
 OUTPUT_BYTES = 2**16  # of a node's log, sent home with each reply
 
@@ -30,6 +30,7 @@ class Launch:
     folder: Path
     import_path: list[str]
     variables: dict[str, str | None]
+    user: str  # who runs the job
 
 
 class Actor:
@@ -86,8 +87,8 @@ class NodeActor(Actor):
 
         scratch = self.undo.enter_context(scratch_folder(f"{self.cargo.scratch.name}-node"))
         self.log = scratch / launch.log.name
-        sys.path[:] = dict.fromkeys([*sys.path, *launch.import_path])
-        os.chdir(launch.folder if launch.folder.is_dir() else scratch)
+        sys.path[:] = _import_path_on_node(launch)
+        os.chdir(launch.folder if system.is_protected(launch.folder, launch.user) else scratch)
         _print_to(self.log)
         if self.cargo.archive:
             unpack(lambda: ray.get(self.archive), scratch)
@@ -99,6 +100,13 @@ class NodeActor(Actor):
         with contextlib.suppress(OSError):
             return replace(reply, output=take_tail(self.log, OUTPUT_BYTES))
         return reply
+
+
+def _import_path_on_node(launch: Launch) -> list[str]:
+    """Add those of the driver's folders that no other user of this node can write or make."""
+    own = [entry for entry in sys.path if entry and entry != Path(entry).anchor]
+    safe = [entry for entry in launch.import_path if system.is_protected(Path(entry), launch.user)]
+    return list(dict.fromkeys([*own, *safe]))
 
 
 def _end_with_parent(raylet: int) -> None:

@@ -44,7 +44,8 @@ class RayBackend:
         import_path = [str(Path(entry).absolute()) for entry in sys.path]
         self.host = self.host or _HostProcess(self.opening, self.log_file)
         self.alive.add(worker_id)
-        self._order("start", worker_id, Launch(pickled, log, Path.cwd(), import_path, variables))
+        launch = Launch(pickled, log, Path.cwd(), import_path, variables, system.user_id())
+        self._order("start", worker_id, launch)
 
     def run(self, worker_id: int, task: Any, receipt: Path | None) -> None:
         self._order("run", worker_id, task, receipt)
@@ -156,6 +157,6 @@ class _HostProcess:
 
 
 def _short_folder() -> Path:
-    fits = len(os.fsencode(tempfile.gettempdir() + "/simtune-ray-12345678")) <= MAX_FOLDER_BYTES
+    fits = len(os.fsencode(tempfile.gettempdir() + "/simtune-ray-12345678/r")) <= MAX_FOLDER_BYTES
     parent = None if fits else system.machine_temp()
     return Path(tempfile.mkdtemp(prefix="simtune-ray-", dir=parent))

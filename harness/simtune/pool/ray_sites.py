@@ -38,6 +38,8 @@ class PrivateRay:
     is_local = True
 
     def __init__(self, workers: int, folder: Path) -> None:
+        # Ray opens its folder to every user, so that lies within ours, which none can enter.
+        folder /= "r"
         self.vital: frozenset[psutil.Process] = frozenset()
         threading.Thread(target=self._end_with_ray, daemon=True).start()
         ray.init(
@@ -80,6 +82,9 @@ class Cluster:
     is_local = False
 
     def __init__(self, address: str, cargo: Cargo, licence: str | None, seats: int) -> None:
+        # Ray puts our working folder on each worker's import path. On another machine, any user
+        # could make a temporary folder of that name.
+        os.chdir(Path.cwd().anchor)
         ray.init(address=address, namespace="simtune", log_to_driver=False)
         self.actor_class: Any = ray.remote(NodeActor)
         self.arguments = cargo, [ray.put(cargo.archive.read_bytes() if cargo.archive else b"")]

@@ -4,39 +4,38 @@ from dataclasses import dataclass
 from typing import Any
 
 FREE_EVICTIONS = 5  # beyond these, the task itself is probably what exhausts the machine
+NOTABLY_LONGER = 1.1  # a limit that has grown by less is not worth another try
 
 
-@dataclass
+@dataclass(eq=False)
 class Task:
     key: int
     content: Any
     crashes: int = 0
     evictions: int = 0
-    has_timed_out: bool = False
+    timeouts: int = 0
+    refusals: int = 0  # of a licence, since the task was last set aside
+    controls_passed: int = 0  # in a row, each after this task had been turned away
+    runs_alone: bool = False  # so that no neighbour uses up the disk or the memory
 
 
 class Retries:
+    """Each answer depends on the task's own history alone, and so not on the order of arrival."""
+
     def __init__(self, allowed: int) -> None:
         self.allowed = allowed
-        self.hangs_ahead = 0  # timeouts that a second try cured, less those that came again
 
     def after_crash(self, task: Task, *, evicted: bool) -> bool:
         if evicted and task.evictions < FREE_EVICTIONS:
             task.evictions += 1
+            task.runs_alone |= task.evictions == FREE_EVICTIONS
         else:
             task.crashes += 1
         return task.crashes <= self.allowed
 
-    def after_timeout(self, task: Task) -> bool:
-        """A hung engine looks just like a candidate that is too slow, until it is tried again.
+    def after_timeout(self, task: Task, *, growth: float = 1.0) -> bool:
+        """Allow a second try, as a hung engine looks just like a candidate that is too slow.
 
-        That costs a whole time limit, so it is given up on a model where it mostly fails.
+        `growth` is the limit now over the one that cut the task off.
         """
-        if task.has_timed_out:
-            self.hangs_ahead -= 1
-            return False
-        task.has_timed_out = True
-        return self.allowed > 0 and self.hangs_ahead >= 0
-
-    def after_result(self, task: Task) -> None:
-        self.hangs_ahead += task.has_timed_out
+        return growth > NOTABLY_LONGER or (self.allowed > 0 and task.timeouts == 1)

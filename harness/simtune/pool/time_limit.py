@@ -13,6 +13,9 @@ class TimeLimit:
     grace: float = 0.0  # for an adapter that enforces the timeout itself, more gently
     slowest: float | None = None
     shortest: float = SHORTEST_DERIVED
+    has_evidence: bool = (
+        False  # not before a whole batch has ended, as its first may be a quick one
+    )
 
     def observe(self, seconds: float) -> None:
         self.slowest = max(seconds, self.slowest or 0.0)
@@ -21,7 +24,7 @@ class TimeLimit:
     def seconds(self) -> float:
         if self.timeout is not None:
             return self.timeout + self.grace
-        if self.slowest is None:
+        if self.slowest is None or not self.has_evidence:
             return BEFORE_ANY_RESULT
         return max(self.shortest, SLOWEST_FACTOR * self.slowest)
 

@@ -1,9 +1,6 @@
 """The worker's side of the pool: every call ends in a `Reply`, whatever the worker does."""
 
 import contextlib
-import errno
-import os
-import shutil
 import sys
 import tempfile
 import time
@@ -14,6 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from simtune.errors import JobError, SimtuneError
+from simtune.pool.circumstances import full_text, shortage_in
 from simtune.pool.receipts import write_receipt
 from simtune.simulators.base import (
     LicenceRefused,
@@ -21,9 +19,9 @@ from simtune.simulators.base import (
     SimulationTimeout,
     SimulatorLost,
 )
+from simtune_bridge.licence import refusal_in
 
 MAX_MESSAGE = 2000  # characters
-FULL_DISK = 2**16  # free bytes
 
 
 class Worker(ABC):
@@ -39,6 +37,10 @@ class Worker(ABC):
     def run(self, task: Any) -> Any:
         """Do a task. Both it and the result are plain data that JSON can hold."""
 
+    def control_for(self, task: Any) -> Any:
+        """Return a task that needs the same licences and is known to work, or None."""
+        return None
+
     def worn_out(self) -> bool:
         return False
 
@@ -50,8 +52,11 @@ class Worker(ABC):
 class Reply:
     # lost: the worker died. evicted: Ray took it away. refused: no licence. fatal: stop the job.
     # unplaced: no node has room for it yet, and the real reply is still to come.
-    status: Literal["ok", "error", "timeout", "lost", "evicted", "refused", "fatal", "unplaced"]
-    value: Any = None  # the result if ok, the exception if fatal
+    # blocked: the disk is full, or the like, which stops the job unless the task is the cause.
+    status: Literal[
+        "ok", "error", "timeout", "lost", "evicted", "refused", "blocked", "fatal", "unplaced"
+    ]
+    value: Any = None  # the result if ok, the exception if blocked or fatal
     message: str = ""
     seconds: float | None = None
     worn_out: bool = False
@@ -69,6 +74,8 @@ class Responder:
             self.worker.start()
         except (Exception, SystemExit) as error:
             reply = _reply_to(error)
+            if reply.status == "error" and (refusal := refusal_in(full_text(error))):
+                reply = reply if refusal.permanent else replace(reply, status="refused")
             if reply.status != "error":
                 return reply
             return Reply("fatal", JobError(f"The simulator did not start: {reply.message}"))
@@ -79,10 +86,7 @@ class Responder:
         try:
             reply = Reply("ok", self.worker.run(task))
         except (Exception, SystemExit) as error:
-            reply = _reply_to(error)
-            if _is_disk_full(reply.message, receipt):  # so it says nothing about the candidate
-                advice = "Make room and resume; what is stored is safe."
-                reply = Reply("fatal", JobError(f"A disk is full: {reply.message}\n{advice}"))
+            reply = _reply_to_failed_task(error, receipt)
         seconds = time.perf_counter() - began
         if reply.status == "ok" and receipt:
             write_receipt(receipt, task, reply.value, seconds)
@@ -97,11 +101,19 @@ class Responder:
         return Reply("ok")
 
 
-def _is_disk_full(message: str, receipt: Path | None) -> bool:
-    if any(os.strerror(code) in message for code in (errno.ENOSPC, errno.EDQUOT)):
-        return True
+def _reply_to_failed_task(error: BaseException, receipt: Path | None) -> Reply:
+    """Reply to an error, and mark one that may say nothing about the candidate."""
+    reply, text = _reply_to(error), full_text(error)
+    message = reply.message or _printable(str(error))
+    refusal = None if reply.status == "timeout" else refusal_in(text)
+    if refusal and not refusal.permanent and reply.status != "fatal":
+        return Reply("refused", message=message)
     folders = [Path(tempfile.gettempdir()), *([receipt.parent] if receipt else [])]
-    return any(folder.exists() and shutil.disk_usage(folder).free < FULL_DISK for folder in folders)
+    is_unlicensed = refusal and refusal.permanent
+    if cause := "The licence is not valid" if is_unlicensed else shortage_in(text, folders):
+        advice = "Fix that and resume; what is stored is safe."
+        return Reply("blocked", JobError(f"{cause}: {message}\n{advice}"), message)
+    return reply
 
 
 def _reply_to(error: BaseException) -> Reply:

@@ -1,37 +1,76 @@
 """Decides whether what a simulator returned is a result."""
 
 import contextlib
+import enum
 import math
 from collections.abc import Mapping
-from typing import Any, SupportsFloat, TypedDict
+from typing import Any, NotRequired, SupportsFloat, TypedDict
 
 from simtune.simulators.base import SimulationFailed
 from simtune.study.section import did_you_mean
+
+BARE_NAME = "value"  # of a bare number, in a study that names no output
+
+
+class Form(TypedDict):
+    """How a simulation gave its objective."""
+
+    output: str
+    is_named: bool  # False for a bare number
+
+
+class Expected(Form):
+    """What the baseline gave, and so every later simulation must."""
+
+    quantities: list[str]  # limited outputs that are more than a yes or no
 
 
 class Measurement(TypedDict):
     objective: float
     outputs: dict[str, float]
+    form: NotRequired[Form]  # it is not stored
 
 
-def measure(returned: object, output: str | None) -> Measurement:
+def measure(returned: object, output: str | None, expected: Expected | None = None) -> Measurement:
     """Pick the objective. Outputs that are not single numbers, such as traces, are not kept."""
-    named = returned if isinstance(returned, Mapping) else {output or "value": returned}
-    outputs = {str(name): n for name, value in named.items() if (n := _number(value)) is not None}
-    if output is None and len(outputs) > 1:
-        raise SimulationFailed(f"set objective.output to one of {', '.join(outputs)}")
-    output = output or next(iter(outputs), None)
-    if output is not None and output not in named and outputs:
-        raise SimulationFailed(f"no output {output!r}; {did_you_mean(output, outputs)}")
-    if output not in outputs:
+    is_named = isinstance(returned, Mapping)
+    if expected:
+        output = expected["output"]
+        if expected["is_named"] and not is_named:
+            raise SimulationFailed(
+                f"expected the output {output!r}, as the baseline gave, but got {returned!r:.200}"
+            )
+    given = returned if isinstance(returned, Mapping) else {output or BARE_NAME: returned}
+    named = {str(name): _scalar(value) for name, value in given.items()}
+    outputs = {name: n for name, value in named.items() if (n := _number(value)) is not None}
+    numbers = [name for name in outputs if not isinstance(named[name], bool | enum.Enum)]
+    if output is None and len(numbers) > 1:
+        raise SimulationFailed(f"set objective.output to one of {', '.join(numbers)}")
+    output = output or next(iter(numbers), None)
+    if output is not None and output not in named and numbers:
+        raise SimulationFailed(f"no output {output!r}; {did_you_mean(output, numbers)}")
+    if output is None or output not in numbers:
         raise SimulationFailed(f"the objective should be one number, but got {returned!r:.200}")
     if not math.isfinite(outputs[output]):
         raise SimulationFailed(f"{output} is {outputs[output]}")
-    return Measurement(objective=outputs[output], outputs=outputs)
+    for name in expected["quantities"] if expected else []:
+        if name in outputs and name not in numbers:
+            raise SimulationFailed(f"{name} is {named[name]}, where the baseline gave a number")
+    form = Form(output=output, is_named=is_named)
+    return Measurement(objective=outputs[output], outputs=outputs, form=form)
 
 
-def _number(value: Any) -> float | None:
+def _scalar(value: Any) -> object:
+    """Unwrap an array of one element. A masked one is NaN, though NumPy would give its data."""
+    if not hasattr(value, "item"):
+        return value
+    with contextlib.suppress(ValueError, TypeError, RuntimeError):
+        item, mask = value.item(), getattr(value, "mask", False)
+        return item if callable(mask) or not mask else math.nan  # in pandas, `mask` is a method
+    return None
+
+
+def _number(value: object) -> float | None:
     with contextlib.suppress(ValueError, TypeError, OverflowError):
-        value = value.item() if hasattr(value, "item") else value  # arrays of one element
         return float(value) if isinstance(value, SupportsFloat) else None
     return None

@@ -6,13 +6,13 @@ import math
 import shutil
 import tempfile
 from pathlib import Path
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from simtune.files.frozen_model import FrozenModel
 from simtune.files.working_copy import WorkingCopy
 from simtune.pool.worker import Worker
 from simtune.simulators.base import Context, Simulator, Values
-from simtune.simulators.outputs import Measurement, measure
+from simtune.simulators.outputs import Expected, Measurement, measure
 from simtune.study.scenarios import Case
 from simtune.study.study import Study
 
@@ -23,6 +23,7 @@ class Request(TypedDict):
     parameters: dict[str, float]
     scenario: str | None
     seed: int | None
+    expected: NotRequired[Expected]  # once there is a baseline
 
 
 def request_for(parameters: dict[str, float], case: Case) -> Request:
@@ -69,11 +70,18 @@ class SimulatorWorker(Worker):
     def _simulate(self, task: Request) -> Measurement:
         if task["seed"] is not None:
             self.simulator.reseed(task["seed"])
-        measured = measure(self.simulator.simulate(_values(self.study, task)), self.study.output)
+        returned = self.simulator.simulate(_values(self.study, task))
+        measured = measure(returned, self.study.output, task.get("expected"))
         for constraint in self.study.constraints.values():
             if constraint.output and constraint.scenario in (None, task["scenario"]):
                 measure(measured["outputs"], constraint.output)  # it must be a number as well
         return measured
+
+    def control_for(self, task: Request) -> Request | None:
+        """Return the baseline in the same scenario, unless the task is that very simulation."""
+        case = next(each for each in self.study.cases() if each.scenario == task["scenario"])
+        is_same = (task["parameters"], task["seed"]) == (self.study.baseline, case.seed)
+        return None if is_same else request_for(self.study.baseline, case)
 
     def worn_out(self) -> bool:
         return self.simulator.worn_out()

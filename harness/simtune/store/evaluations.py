@@ -139,6 +139,19 @@ class EvaluationLog:
         """Newest first."""
         return self._select(f"{self._mine()} AND status != 'ok' ORDER BY id DESC LIMIT ?", limit)
 
+    def timed_out(self, within: float) -> list[Evaluation]:
+        """Return those that failed by timeouts alone, each after less than `within` seconds.
+
+        Those of a validation are left out, since its verdict does not change afterwards.
+        """
+        return self._select(
+            f"{self._mine()} AND status = 'timeout' AND role != 'validation' AND NOT EXISTS ("
+            "SELECT 1 FROM simulations s JOIN attempts a ON a.simulation = s.id AND a.final "
+            "WHERE s.point = points.id AND a.status != 'ok' "
+            "AND (a.status != 'timeout' OR a.seconds >= ?)) ORDER BY id",
+            within,
+        )
+
     def baseline(self) -> Evaluation | None:
         """On the search's seeds. All runs share it."""
         where = "points.run = 0 AND iteration = 0 AND role = 'baseline' AND status = 'ok'"

@@ -45,6 +45,11 @@ class SimulationLog:
         """A second final attempt at a simulation is ignored."""
         for attempt in attempts:
             result = result_of(attempt)
+            if attempt.final and attempt.status == "timeout":  # it may be on record as not final
+                self.database.execute(
+                    "DELETE FROM attempts WHERE simulation = ? AND seconds = ? AND NOT final",
+                    [attempt.key, attempt.seconds],
+                )
             self.database.execute(
                 "INSERT OR IGNORE INTO attempts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 [
@@ -58,6 +63,14 @@ class SimulationLog:
         rows = self.database.execute("SELECT point FROM simulations WHERE id = ?", [simulation])
         point: int = rows[0][0]
         return point
+
+    def points_that_timed_out(self) -> set[int]:
+        """Return the ids of the points with any attempt that ran out of time."""
+        rows = self.database.execute(
+            "SELECT point FROM attempts JOIN simulations ON simulations.id = simulation "
+            "WHERE status = 'timeout'"
+        )
+        return {point for (point,) in rows}
 
     def of(self, point: int) -> list[Simulation]:
         return self._select("point = ? ORDER BY 1", point)

@@ -23,7 +23,9 @@ class PoolSettings(Section):
         description="Actors to run, at most `seats`. Default: as cores and memory allow.",
     )
     timeout: Annotated[Duration, Field(gt=0)] | None = Field(
-        None, description='Per simulation, like "90s". Default: 20 times the slowest so far.'
+        None,
+        description='Per simulation, like "90s". Default: 20 times the slowest result. '
+        "Raising it retries what it cut off.",
     )
     retries: int = Field(
         2,

@@ -1,12 +1,14 @@
 """The first two stages. Each is an ordinary job in a subfolder, which also runs on its own."""
 
+import contextlib
 from pathlib import Path
 
-from simtune.jobs.job import Job
+from simtune.jobs.job import Job, stored_study
 from simtune.jobs.status import STAGE
 from simtune.landscapes.job import KIND as LANDSCAPE
 from simtune.landscapes.result import LandscapeResult
 from simtune.presets import resolve
+from simtune.store.database import Database
 from simtune.study.study import Study
 from simtune.transfers.plan import (
     DEFAULT,
@@ -16,6 +18,7 @@ from simtune.transfers.plan import (
     Contender,
     Origin,
     budgets_of,
+    stored_plan,
     tuned_name,
 )
 from simtune.tuning.job import KIND as TUNE
@@ -25,6 +28,11 @@ from simtune_optimizer.config import CMAConfig
 def sample_landscape(job: Job) -> LandscapeResult:
     study = job.study.model_copy(update={"report": False})
     folder = _enter(job, LANDSCAPE_FOLDER)
+    if stored_plan(job.database) and folder.exists():
+        # A raised timeout would retry samples, and so change what the plan rests on.
+        with contextlib.closing(Database(folder)) as database:
+            pool = study.pool.model_copy(update={"timeout": stored_study(database).pool.timeout})
+        study = study.model_copy(update={"pool": pool})
     result: LandscapeResult = LANDSCAPE.carry_out(study, folder, job.stage_options)
     return result
 

@@ -2,11 +2,14 @@
 
 import contextlib
 import errno
+import grp
 import marshal
 import os
+import pwd
 import selectors
 import signal
 import socket
+import stat
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -140,4 +143,34 @@ def private_folder(path: Path) -> Path:
     path.mkdir(mode=0o700, parents=True, exist_ok=True)
     if {path.lstat().st_uid, path.stat().st_uid} != {os.getuid()}:
         raise PermissionError(errno.EACCES, "It belongs to another user", str(path))
+    mode = path.stat().st_mode
+    if mode & (stat.S_IWGRP | stat.S_IWOTH) and not mode & stat.S_ISVTX:
+        path.chmod(stat.S_IMODE(mode) & ~(stat.S_IWGRP | stat.S_IWOTH))
     return path
+
+
+def is_protected(path: Path, user: str) -> bool:
+    """Say whether a path exists, and only root, this user and `user` can write or replace it."""
+    owners = {"0", user_id(), user}
+    try:
+        real = path.resolve(strict=True)
+        for place in {real, *real.parents, path, *path.parents}:
+            status = place.lstat()
+            # In a sticky folder such as /tmp, others can add entries but not replace ours.
+            is_sticky_parent = place != real and status.st_mode & stat.S_ISVTX
+            is_open = _lets_others_write(status) and not (is_sticky_parent or place.is_symlink())
+            if is_open or str(status.st_uid) not in owners:
+                return False
+    except OSError:
+        return False
+    return True
+
+
+def _lets_others_write(status: os.stat_result) -> bool:
+    """Take a group that bears its owner's name, as many systems give each user, for that user."""
+    if status.st_mode & stat.S_IWOTH:
+        return True
+    with contextlib.suppress(KeyError):
+        if grp.getgrgid(status.st_gid).gr_name == pwd.getpwuid(status.st_uid).pw_name:
+            return False
+    return bool(status.st_mode & stat.S_IWGRP)

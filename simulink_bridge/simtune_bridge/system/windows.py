@@ -153,3 +153,8 @@ def user_id() -> str:
 def private_folder(path: Path) -> Path:
     path.mkdir(mode=0o700, parents=True, exist_ok=True)
     return path
+
+
+def is_protected(path: Path, user: str) -> bool:
+    """Say whether a path exists within this user's profile. Access lists are not read."""
+    return path.exists() and path.resolve().is_relative_to(Path.home())
