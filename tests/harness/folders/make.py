@@ -47,6 +47,35 @@ PAPER = {
 THESIS = {**TUNING, "report": False, "tuning.functions": [1, 2], "tuning.unseen_instances": 10}
 
 
+BRAKING = {
+    "report": False,
+    "simulator": {"kind": "braking", "stops": 1},
+    "optimizer.iterations": 8,
+    "pool": {"seats": 6, "backend": "inline"},
+}
+# A user's own model: a script, a module that it imports and a data file that it reads.
+OWN_MODEL = {
+    "sim.py": "import tyre\nMASS = float(open('data/mass.txt').read())\n"
+    "def simulate(p): return (p['a'] - tyre.GRIP) ** 2 + (p['b'] - MASS) ** 2\n",
+    "tyre.py": "GRIP = 0.9\n",
+    "data/mass.txt": "0.3\n",
+    "study.toml": """report = false
+simulator = { kind = "python", function = "sim.py:simulate" }
+parameters = { a = { lower = 0, upper = 1 }, b = { lower = 0, upper = 1 } }
+optimizer = { preset = "default", iterations = 5 }
+pool = { seats = 6, backend = "inline" }
+""",
+}
+OWN_FOLDER = Path("/tmp/car")  # the archives hold this path
+
+
+def write_own_model(folder):
+    for name, text in OWN_MODEL.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return folder / "study.toml"
+
+
 def of_study(job, **settings):
     study = simtune.read_study(simtune.Study(), SMALL | settings)
     return lambda out: job(study, out, progress=False)
@@ -56,6 +85,16 @@ def of_study(job, **settings):
 JOBS = {
     "run": (of_study(simtune.run), "iteration", 2),
     "run-scenarios": (of_study(simtune.run, **SCENARIOS), "iteration", 3),
+    "run-braking": (
+        lambda out: simtune.run(simtune.Study(), out, overrides=BRAKING, progress=False),
+        "iteration",
+        2,
+    ),
+    "run-own": (
+        lambda out: simtune.run(write_own_model(OWN_FOLDER), out, progress=False),
+        "iteration",
+        2,
+    ),
     "landscape": (of_study(simtune.landscape), "sample", 10),
     "tune": (of_study(simtune.tune), "trial", 1),
     "transfer": (of_study(simtune.transfer), "iteration", 6),
