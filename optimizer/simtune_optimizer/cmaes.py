@@ -105,10 +105,27 @@ class CMAES:
         covariance[i, i] = np.maximum(covariance[i, i], (self._least_spreads / self.sigma) ** 2)
         iteration.prepare(self._engine, len(self._x))
 
-    def tell(self, values: ArrayLike, violations: ArrayLike | None = None) -> None:
+    def know(self, x: ArrayLike, value: float, violation: float = 0.0) -> None:
+        """Take a point that was evaluated beforehand. A `guarded` search returns to it if lost."""
+        ranked = _with_violations(np.array([value], float), np.array([violation], float))[0]
+        for assistant in self._stepper.assistants:
+            if assistant.guard and np.isfinite(ranked):
+                assistant.guard.know(self._in_unit_cube([x], 1)[0], float(ranked))
+
+    def tell(
+        self,
+        values: ArrayLike,
+        violations: ArrayLike | None = None,
+        *,
+        excesses: ArrayLike | None = None,
+        moved_to: ArrayLike | None = None,
+    ) -> None:
         """Take one value per asked point, in the same order. NaN and infinities rank last.
 
         A point with a violation above zero ranks behind the feasible ones, by its violation.
+        `excesses` has a row for each point: how far it is beyond each limit, or below 0 if within.
+        The model keeps to those limits. `moved_to` has the points that were really evaluated, if
+        the caller had to move some.
         """
         if not self._asked:
             raise ValueError("there are no points waiting for values: call `ask` before `tell`")
@@ -117,11 +134,26 @@ class CMAES:
             raise ValueError(
                 f"`tell` needs {count} values, one per asked point, but got shape {told.shape}"
             )
-        if violations is not None:
-            told = _with_violations(told, np.asarray(violations, dtype=float))
-        self._values[:count, 0] = told
+        broken = np.zeros(count) if violations is None else np.asarray(violations, dtype=float)
+        self._values[:count, 0] = _with_violations(told, broken)
+        if excesses is None:  # a violation of 0 does not say how far within the limits a point is
+            excesses = np.where(broken == 0, np.nan, broken)[:, None]
+        excesses = np.asarray(excesses, dtype=float)
+        if excesses.ndim != 2 or len(excesses) != count:
+            raise ValueError(f"`tell` needs {count} rows of excesses, not shape {excesses.shape}")
+        if moved_to is not None:
+            slots = slice(self._run["told"], self._run["told"] + count)
+            _arrays(self._engine)["offspring_points"][slots] = self._in_unit_cube(moved_to, count)
+        for assistant in self._stepper.assistants:
+            assistant.note(told, excesses)
         self._stepper.tell(_ONLY_PACK, self._values, self._log)
         self._asked = False
+
+    def _in_unit_cube(self, points: ArrayLike, count: int) -> Floats:
+        x, lower, upper = np.asarray(points, dtype=float), self._engine.lower, self._engine.upper
+        if x.shape != (count, lower.size) or not np.isfinite(x).all():
+            raise ValueError(f"expected {count} points of {lower.size} finite numbers, not {x}")
+        return np.clip((x - lower) / (upper - lower), 0, 1)
 
     @property
     def done(self) -> bool:
@@ -180,12 +212,12 @@ class CMAES:
         state["covariance"] = upper + np.triu(upper, 1).T
         state["asked"] = np.array(self._asked)
         for assistant in self._stepper.assistants:
-            state |= assistant.state()
+            state |= assistant.state() | (assistant.guard.state() if assistant.guard else {})
         return state
 
     def restore(self, state: Mapping[str, ArrayLike]) -> None:
         """Go on from `state()`, under this object's settings and budget."""
-        needed = {name for name in self.state() if not name.startswith("model_")}
+        needed = {name for name, _ in REMEMBERED} | _arrays(self._engine).keys() | {"asked"}
         if missing := needed - state.keys():
             raise ValueError(f"this is not a CMAES state: it has no {min(missing)!r}")
         old = self._engine
@@ -204,6 +236,9 @@ class CMAES:
         self._adopt(engine, asked=bool(state["asked"]))
         for assistant in self._stepper.assistants:
             assistant.restore(state)
+            if assistant.guard:
+                assistant.guard.restore(state)
+        iteration.prepare(engine, len(self._x))  # a cautious run has other rates
         if run["elites"] != run["parents"] or not self.config.elitist:
             run["elites"] = 0  # they were chosen under other settings
 

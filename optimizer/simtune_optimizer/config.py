@@ -97,6 +97,9 @@ class CMAConfig:
     model_shape: float = Field(
         default=0.0, ge=0, le=1, description="How far the covariance follows that model's shape."
     )
+    guarded: bool = Field(
+        default=False, description="Go carefully among limits, failures and penalty values."
+    )
 
     threshold_start: float = Field(
         default=0.1, ge=0, le=1, description="First length threshold; 0.1 is a typical step."

@@ -13,7 +13,7 @@ class Stepper:
 
     def __init__(self, engine: Engine, config: CMAConfig, room: int) -> None:
         self.engine, self.room = engine, room
-        runs = int(engine.packs.runs["in_use"].sum()) if config.assisted else 0
+        runs = int(engine.packs.runs["in_use"].sum()) if config.assisted or config.guarded else 0
         self.assistants = [Assistant(engine, *divmod(run, LANES)) for run in range(runs)]
 
     def ask(self, live: Indices, x: Floats) -> None:

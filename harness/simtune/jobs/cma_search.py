@@ -34,6 +34,9 @@ class CmaSearch:
 
     def begin(self, known: Sequence[Evaluation]) -> None:
         """Take the evaluations of iteration 0, before the first `ask`."""
+        for each in known:
+            position = self.space.position(each.parameters)
+            self.es.know(position, loss(self.study, each), each.violation or 0.0)
 
     def ask(self) -> list[dict[str, float]]:
         """Propose the next batch of calibrations."""
@@ -42,7 +45,21 @@ class CmaSearch:
     def tell(self, results: Sequence[Evaluation]) -> None:
         """Take the evaluations of the last batch, in the order of asking."""
         values = [loss(self.study, each) for each in results]
-        self.es.tell(values, [each.violation or 0.0 for each in results])
+        violations = [each.violation or 0.0 for each in results]
+        if not (self.config.guarded and self.study.constraints):
+            self.es.tell(values, violations)
+            return
+        moved_to = [self.space.position(each.parameters) for each in results]
+        excesses = [self._excesses(each) for each in results]
+        self.es.tell(values, violations, excesses=excesses, moved_to=moved_to if self.space.sums else None)
+
+    def _excesses(self, result):
+        row = []
+        for c in self.study.constraints.values():
+            lo, hi = c.limits()
+            v = c.total(result.parameters) if c.parameters else result.outputs.get(c.output, float("nan"))
+            row += [e for e in (lo - v, v - hi) if e != -float("inf")]
+        return row
 
     def refit(self, batches: int) -> list[float]:
         """Give the engine its budget and the length of the steps where it is, and return those."""

@@ -1,14 +1,14 @@
 """Steers one run by a model of its recent evaluations, as far as the model has predicted them."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 from threadpoolctl import ThreadpoolController
 
-from simtune_optimizer.assistance import regression
+from simtune_optimizer.assistance import limits, regression
+from simtune_optimizer.assistance.guard import Guard
+from simtune_optimizer.assistance.lane import Lane
 from simtune_optimizer.assistance.quadratic import Frame, Quadratic
 from simtune_optimizer.engine.state import INFEASIBLE, Engine, Floats
 
@@ -19,6 +19,9 @@ _STEP_POWER, _SHAPE_POWER = 1.4, 2.0  # of the trust: a wrong shape costs more t
 _RADIUS = 4.0  # of the model's reach, in radii of the newest generation
 _WIDEST = 0.15  # spread in box widths, under full trust
 _MOST_POINTS = 600  # unless the diagonal terms need more; a fit costs their cube
+_FIRST_SUCCESS, _SUCCESS_RATE, _PROMISING = 0.3, 0.4, 0.2
+_TEST_INTERVAL = 15  # candidates for each test of an optimum that has been failing
+_SHAPE = 1.0
 
 _BLAS = ThreadpoolController()
 
@@ -30,44 +33,54 @@ def one_blas_thread() -> Iterator[None]:
         yield
 
 
-class Assistant:
+class Assistant(Lane):
     """Works on one lane of an engine, between its generations."""
 
+    PREFIX = "model_"
+    LEARNT = (
+        *("points", "values", "excesses", "details"),
+        *("variances", "correlation", "optimum", "proposed", "success"),
+    )
+
     def __init__(self, engine: Engine, pack: int, lane: int) -> None:
-        packs, n = engine.packs, engine.lower.size
-        self._settings, self._run = engine.settings[0], packs.runs[pack, lane]
-        self._mean = packs.mean[pack, :n, lane]
-        self._covariance = packs.covariance[pack, :n, :n, lane]
-        self._factor = packs.factor[pack, :n, :n, lane]
-        self._offspring = packs.points[pack, :, :n, lane]
-        self._offspring_values = packs.values[pack, :, lane]
+        super().__init__(engine, pack, lane)
+        self.guard = Guard(engine, pack, lane) if self._settings["guarded"] else None
+        self.details = np.zeros((0, 1))  # of this generation so far: objective, then excesses
         self._forget()
 
     def _forget(self) -> None:
         self.points, self.values = np.zeros((0, len(self._mean))), np.zeros(0)
+        self.excesses = np.zeros((0, 0))  # of each point over each limit
         self.variances = regression.FIRST_VARIANCES
         self.correlation = 0.0  # of forecast and outcome, smoothed
         self.optimum = np.zeros(0)  # empty unless the model is trusted
+        self.proposed = False  # whether the optimum has a place in this generation
+        self.success = _FIRST_SUCCESS  # how often it was its generation's best, smoothed
 
-    def state(self) -> dict[str, NDArray[Any]]:
-        """A copy of what the model has learnt."""
-        names = "points", "values", "variances", "correlation", "optimum"
-        return {f"model_{name}": np.array(getattr(self, name)) for name in names}
-
-    def restore(self, state: Mapping[str, ArrayLike]) -> None:
-        """Go on from `state()`. Without the model's entries, start it afresh."""
-        for key in self.state().keys() & state.keys():
-            setattr(self, key.removeprefix("model_"), np.array(state[key], dtype=float))
+    def note(self, values: Floats, excesses: Floats) -> None:
+        """Take what a ranking hides: the objective of infeasible points, and each excess."""
+        rows = np.column_stack([values, excesses])
+        is_same = self.details.shape[1] == rows.shape[1]
+        self.details = np.vstack([self.details, rows]) if is_same else rows
 
     def propose(self) -> None:
         """Simulate the model's optimum if the model is all but exact, or the budget is ending.
 
-        Otherwise the place is worth more to the search, as one of a mirrored pair.
+        Otherwise the place is worth more to the search, as one of a mirrored pair. Among obstacles
+        the optimum is simulated as a test, since a good forecast does not show it to be allowed.
         """
         run, settings = self._run, self._settings
+        if not run["drawing"]:
+            return
         each = -(-run["population"] // settings["seats"])
         is_last = run["iteration"] + 2 * each > settings["iterations"]
-        if self.optimum.size and run["drawing"] and (is_last or self.correlation > _EXACT):
+        if run["cautious"]:
+            interval = -(-_TEST_INTERVAL // run["population"])
+            is_due = self.success > _PROMISING or run["generation"] % interval == 0
+        else:
+            is_due = self.correlation > _EXACT
+        self.proposed = bool(self.optimum.size and (is_last or is_due))
+        if self.proposed:
             self._offspring[0] = self.optimum
 
     def steer(self) -> None:
@@ -75,38 +88,66 @@ class Assistant:
         run = self._run
         if not run["complete"]:
             return
+        if self.guard:
+            self.guard.review()
+        ranked = self._offspring_values[: run["size"]]
+        details, self.details = self.details, np.zeros((0, 1))
         self.optimum = np.zeros(0)
         if run["updates"] == 0:  # a restart
             self._forget()
             return
-        newest = self._remember(int(run["size"]))
+        if self.proposed:
+            won = ranked.argmin() == 0 and ranked[0] < INFEASIBLE
+            self.success += _SUCCESS_RATE * (won - self.success)
+        newest = self._remember(ranked, details)
         with np.errstate(all="ignore"):  # wild values overflow, and the fit then says so
             model = self._fit(newest) if newest else None
-        trust = (self.correlation - _USELESS_CORRELATION) / (1 - _USELESS_CORRELATION)
-        if model is None or trust <= 0:
-            return
-        self.optimum = model.minimum(_RADIUS)
-        share = self._settings["model_step"] * trust**_STEP_POWER
+            trust = (self.correlation - _USELESS_CORRELATION) / (1 - _USELESS_CORRELATION)
+            if model is not None and trust > 0:
+                self._follow(model, trust)
+
+    def _follow(self, model: Quadratic, trust: float) -> None:
+        run = self._run
+        planes = limits.fit_planes(self.points, self.excesses, model.frame)
+        optimum = model.minimum(_RADIUS)
+        z = (optimum - model.frame.centre) @ model.frame.inverse
+        if (planes.normals @ z > planes.room).any():
+            within = limits.minimum_within(model, planes, _RADIUS)
+            if within is None:
+                return
+            optimum = within
+        self.optimum = optimum
+        heed = self.success if run["cautious"] else 1.0
+        share = heed * self._settings["model_step"] * trust**_STEP_POWER
         self._mean += share * (self.optimum - self._mean)
-        factor = model.stretch(self._settings["model_shape"] * trust**_SHAPE_POWER) @ self._factor
+        if run["cautious"]:
+            heed *= _SHAPE
+        rate = heed * self._settings["model_shape"] * trust**_SHAPE_POWER
+        factor = model.stretch(rate) @ self._factor
         # Bounds would clip an overlong axis across the short ones, which blinds selection.
         _, lengths, axes = np.linalg.svd(factor)
         factor = np.minimum(lengths, _WIDEST / trust / run["sigma"])[:, None] * axes
         self._covariance[...] = factor.T @ factor
 
-    def _remember(self, count: int) -> int:
+    def _remember(self, ranked: Floats, details: Floats) -> int:
         """Add a generation to the data, and say how many of its points stay."""
-        values = self._offspring_values[:count]
-        usable = values[values < INFEASIBLE]
-        if usable.size == 0 or usable.min() == usable.max():
+        count, n = len(ranked), len(self._mean)
+        if len(details) != count:
+            details = np.where(ranked < INFEASIBLE, ranked, np.inf)[:, None]
+        usable = np.abs(details[:, 0]) < INFEASIBLE
+        if self.guard:
+            usable &= ~self.guard.is_void(details[:, 0])
+        values, excesses = details[usable, 0], details[usable, 1:]
+        if values.size == 0 or values.min() == values.max():
             return 0
-        n = len(self._mean)
         enough = (n + 1) * (n + 2) // 2 + max(2 * count, 3 * n)
         kept = min(enough, max(_MOST_POINTS, 3 * n))
-        # A failure counts as the worst of its generation, which keeps the model away from it.
-        self.values = np.concatenate([self.values, np.minimum(values, usable.max())])[-kept:]
-        self.points = np.concatenate([self.points, self._offspring[:count]])[-kept:]
-        return min(count, kept // 2)
+        if self.excesses.shape != (len(self.values), excesses.shape[1]):
+            self.excesses = np.full((len(self.values), excesses.shape[1]), np.nan)
+        self.values = np.concatenate([self.values, values])[-kept:]
+        self.excesses = np.concatenate([self.excesses, excesses])[-kept:]
+        self.points = np.concatenate([self.points, self._offspring[:count][usable]])[-kept:]
+        return min(len(values), kept // 2)
 
     def _fit(self, newest: int) -> Quadratic | None:
         inverse = np.linalg.inv(self._factor)

@@ -25,13 +25,14 @@ class Quadratic:
     def __init__(self, frame: Frame, gradient: Floats, hessian: Floats) -> None:
         self.frame, self.gradient, self.hessian = frame, gradient, hessian
         self.curvatures, self.directions = np.linalg.eigh(hessian)
+        # The least that must be added to every curvature for there to be one lowest point.
+        self.convex_damping = max(-self.curvatures[0], 0.0) + 1e-10 * np.abs(self.curvatures).max()
 
     def minimum(self, radius: float) -> Floats:
         """The lowest point of the unit cube with |z| of about `radius` at most."""
         centre, axes, inverse = self.frame
         # Levenberg-Marquardt: the least damping that keeps the step within the radius.
-        convex = max(-self.curvatures[0], 0.0) + 1e-10 * np.abs(self.curvatures).max()
-        dampings = convex + np.linalg.norm(self.gradient) / radius * _DAMPINGS
+        dampings = self.convex_damping + np.linalg.norm(self.gradient) / radius * _DAMPINGS
         steps = -(self.gradient @ self.directions) / (self.curvatures + dampings[:, None])
         least = np.argmax(np.linalg.norm(steps, axis=1) <= 1.001 * radius)
         x: Floats = centre + self.directions @ steps[least] @ axes

@@ -11,8 +11,8 @@ from simtune_optimizer.engine.state import CSA, Floats, Record, Records
 
 
 @step
-def _given_or(given: float, formula: float) -> float:
-    return formula if math.isnan(given) else given
+def _given_or(run: Record, given: float, formula: float) -> float:
+    return formula if run.cautious or math.isnan(given) else given
 
 
 @step
@@ -20,18 +20,18 @@ def derive_rates(settings: Record, run: Record) -> None:
     """The constants that follow from the population (Hansen's tutorial, Table 1)."""
     n = settings.dimension
     run.contestants = formulas.contestant_count(run.population, settings.pairwise != 0)
-    run.parents = formulas.parent_count(run.contestants, settings.parent_ratio)
+    run.parents = formulas.parent_count(run.contestants, _given_or(run, settings.parent_ratio, 0.5))
     mueff = formulas.selection_mass(settings.weights, 0, run.parents, run.parents, run.contestants)
     run.mueff = mueff
-    run.c1 = _given_or(settings.c1, formulas.textbook_c1(n, mueff))
-    alpha = settings.alpha_mu
+    run.c1 = _given_or(run, settings.c1, formulas.textbook_c1(n, mueff))
+    alpha = _given_or(run, settings.alpha_mu, 2.0)
     cmu = alpha * (mueff - 2 + 1 / mueff) / ((n + 2) * (n + 2) + alpha * mueff / 2)
-    run.cmu = min(1 - run.c1, _given_or(settings.cmu, cmu))
-    run.cc = _given_or(settings.cc, (4 + mueff / n) / (n + 4 + 2 * mueff / n))
+    run.cmu = min(1 - run.c1, _given_or(run, settings.cmu, cmu))
+    run.cc = _given_or(run, settings.cc, (4 + mueff / n) / (n + 4 + 2 * mueff / n))
     csigma = (mueff + 2) / (n + mueff + 5) if settings.step_size == CSA else 0.3
-    run.csigma = _given_or(settings.csigma, csigma)
+    run.csigma = _given_or(run, settings.csigma, csigma)
     excess = math.sqrt(max((mueff - 1) / (n + 1), 1.0)) - 1
-    run.damping = _given_or(settings.damping, 1 + run.csigma + 2 * excess)
+    run.damping = _given_or(run, settings.damping, 1 + run.csigma + 2 * excess)
 
 
 @step

@@ -81,6 +81,7 @@ REMEMBERED: list[tuple[str, type]] = [
 RUN = np.dtype(
     REMEMBERED
     # Derived from the settings and the population.
+    + _fields(np.int64, "cautious")  # set by the guard: the rates are the textbook's
     + _fields(np.int64, "contestants", "parents")
     + _fields(np.float64, "mueff", "c1", "cc", "cmu", "csigma", "damping")
     # Working values of one iteration.
