@@ -1,6 +1,6 @@
 """`auto` against `default` on generated problems with limits, failures and plateaus.
 
-    uv run python benchmarks/auto_sweep.py [--first 100000] [--count 1320]
+    uv run python benchmarks/auto_sweep.py [--first 100000] [--count 3200]
 
 Both presets get the same problem, start and seed. An error is the best feasible value as a share of
 the start's, whose optimum is 0 by construction. Errors below 1e-6 count as equal. `auto` was
@@ -26,8 +26,9 @@ from simtune_optimizer.comparison import estimate
 
 FLOOR, PENALTY = 1e-6, 1e6
 KINDS = (
-    *("free", "bounds", "flat limits", "curved limits", "infeasible start", "sums"),
-    *("failing side", "failing outside", "penalty outside", "capped", "staircase"),
+    *("free", "bounds", "flat limits", "curved limits", "infeasible start", "yes-or-no limits"),
+    *("sums", "equation", "mixed walls", "random failures", "failing side", "failing outside"),
+    *("penalty outside", "sloped penalty outside", "capped", "staircase"),
 )
 SHAPES = {  # each is 0 at 0, and positive elsewhere
     "quadratic": lambda z: z @ z,
@@ -75,13 +76,15 @@ class Problem:
                 way[:count] = np.sign(way[:count])
                 self.normals = way[:count, None] * np.eye(n)[:count]
             self.optimum = self.start + self.reach * way
-        elif kind not in ("free", "capped", "staircase"):
+        elif kind not in ("free", "random failures", "capped", "staircase"):
             normals = rng.normal(size=(count, n))
             if rng.random() < 0.4:  # each wall depends on one or two parameters
                 normals *= np.eye(n)[:count] + rng.integers(2) * np.eye(n, k=1)[:count]
             normals /= np.linalg.norm(normals, axis=1, keepdims=True)
             away = self.optimum - self.start
             self.normals = normals * np.sign(normals @ away)[:, None]
+            if kind == "equation" and n > 1:  # the first wall passes through the start as well
+                self.normals[0] -= (self.normals[0] @ away) / (away @ away) * away
             if kind == "curved limits":  # as far as the start stays feasible
                 self.curvature = rng.uniform(0.3, 0.9) * min(self.normals @ away) / (away @ away)
 
@@ -93,23 +96,38 @@ class Problem:
         """The outputs, or None for a failure."""
         offset, value = x - self.optimum, self.bowl(x) / self.unit
         walls = self.normals @ offset + self.curvature * (offset @ offset)
-        if self.kind == "failing side" and walls.max() > 0:
+        if any(wall > 0 and self.form(j) == "failure" for j, wall in enumerate(walls)):
+            return None
+        if self.kind == "random failures" and value != 1 and 1e9 * x.sum() % 1 < 0.2:
             return None
         if self.kind.endswith("outside") and np.linalg.norm(x - self.start, self.norm) > self.reach:
-            return {"f": PENALTY} if self.kind == "penalty outside" else None
+            slope = self.kind.startswith("sloped")  # which leads away from the allowed region
+            return {"f": PENALTY - slope * offset @ offset} if "penalty" in self.kind else None
+        if self.kind == "yes-or-no limits":
+            walls = np.sign(walls)
         if self.kind == "capped":
             value = min(value, self.cap)
         if self.kind == "staircase":
             value = math.floor(30 * math.sqrt(value)) ** 2 / 900
         return {"f": value} | {f"g{j}": 1 + wall for j, wall in enumerate(walls.tolist())}
 
+    def form(self, wall):
+        """How a wall makes itself felt, unless it is a bound or the edge of a cube or ball."""
+        if self.kind == "mixed walls":
+            return ("output", "failure", "sum")[(self.number + wall) % 3]
+        if self.kind.endswith("limits") or self.kind == "infeasible start":
+            return "output"
+        return {"sums": "sum", "equation": "sum", "failing side": "failure"}.get(self.kind)
+
     def study(self, preset):
         names, rules = [f"x{i}" for i in range(self.n)], []
         for j, row in enumerate(self.normals):
-            if self.kind == "sums":
+            if self.form(j) == "sum":
                 factors = dict(zip(names, row.tolist(), strict=True))
                 rules.append({"parameters": factors, "at_most": float(row @ self.optimum)})
-            elif self.kind in ("flat limits", "curved limits", "infeasible start"):
+                if self.kind == "equation" and self.n > 1 and j == 0:
+                    rules[0]["at_least"] = rules[0]["at_most"]
+            elif self.form(j) == "output":
                 rules.append({"output": f"g{j}", "at_most": 1})
         return simtune.Study(
             parameters={
@@ -131,7 +149,7 @@ def least_value(study, simulate, seed):
             *(0, 0, iteration, "search" if iteration else "baseline", parameters),
             *("ok" if outputs else "error", outputs.get("f"), outputs, "", 0.0, 0),
         )
-        return judged(study, result, {}) if study.constraints else _feasible(result)
+        return judged(study, result, {})
 
     search = CmaSearch(
         study,
@@ -149,10 +167,6 @@ def least_value(study, simulate, seed):
         search.tell(batch)
         results += batch
     return min((each.objective for each in results if each.feasible), default=math.inf)
-
-
-def _feasible(result):
-    return Evaluation(**vars(result) | {"violation": 0.0 if result.outputs else None})
 
 
 def log_error(problem, preset):
@@ -184,7 +198,7 @@ def report(problems, gains):
     for (_, name), each in sorted(grouped.items()):
         found = estimate(each)
         print(
-            f"{name:54} {found.mean:+.2f} ({found.low:+.2f} to {found.high:+.2f}); of {len(each)}, "
+            f"{name:60} {found.mean:+.2f} ({found.low:+.2f} to {found.high:+.2f}); of {len(each)}, "
             f"ten times better on {sum(g > 1 for g in each)}, worse on {sum(g < -1 for g in each)}"
         )
         if found.verdict == "worse":
@@ -196,7 +210,7 @@ def report(problems, gains):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first", type=int, default=100_000)
-    parser.add_argument("--count", type=int, default=1320)
+    parser.add_argument("--count", type=int, default=3200)
     options = parser.parse_args()
     problems = [Problem(options.first + k) for k in range(options.count)]
     gains = [log_error(each, "default") - log_error(each, "auto") for each in problems]

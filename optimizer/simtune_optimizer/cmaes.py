@@ -28,6 +28,7 @@ from simtune_optimizer.presets import preset
 from simtune_optimizer.stepping import Stepper
 
 _VECTORS = ("mean", "mean_shift", "sigma_path", "covariance_path", "best_point")
+_NOTE = "note_"
 _ONLY_PACK = np.zeros(1, np.int64)
 _STEP_CHANGES = 0.25  # at least this many stepped coordinates of a candidate leave their step
 
@@ -70,6 +71,7 @@ class CMAES:
                 has_start=x0 is not None,
             )
         self.config = config
+        self.notes: dict[str, Floats] = {}  # the caller's own arrays, which `state` includes
         settings = settings_record(config, low.size, seats, iterations)
         seeds = np.array([operator.index(seed) % 2**64], np.uint64)
         self._least_spreads = _least_spreads(resolution, high - low)
@@ -212,7 +214,9 @@ class CMAES:
         state["covariance"] = upper + np.triu(upper, 1).T
         state["asked"] = np.array(self._asked)
         for assistant in self._stepper.assistants:
-            state |= assistant.state() | (assistant.guard.state() if assistant.guard else {})
+            for part in assistant.parts():
+                state |= part.state()
+        state |= {_NOTE + name: note.copy() for name, note in self.notes.items()}
         return state
 
     def restore(self, state: Mapping[str, ArrayLike]) -> None:
@@ -235,10 +239,13 @@ class CMAES:
             view[...] = state[name]
         self._adopt(engine, asked=bool(state["asked"]))
         for assistant in self._stepper.assistants:
-            assistant.restore(state)
+            for part in assistant.parts():
+                part.restore(state)
             if assistant.guard:
-                assistant.guard.restore(state)
+                assistant.guard.set_caution()
         iteration.prepare(engine, len(self._x))  # a cautious run has other rates
+        notes = (name for name in state if name.startswith(_NOTE))
+        self.notes = {name.removeprefix(_NOTE): np.array(state[name]) for name in notes}
         if run["elites"] != run["parents"] or not self.config.elitist:
             run["elites"] = 0  # they were chosen under other settings
 

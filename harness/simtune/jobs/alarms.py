@@ -1,5 +1,6 @@
 """Signs that going on would waste seats: everything fails, or nothing makes a difference."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,6 +14,9 @@ from simtune.study.study import Study
 FAILURES_ON_ONE_SEAT = 5
 EQUAL_FROM_THE_START = 3
 EQUAL_LATER = 12
+# Generations without a result in which a guarded search narrows, to 1/243 of its first width.
+NARROWING_GENERATIONS = 6
+REMEMBERED_FAILURES = 1000
 
 
 def has_failed(study: Study, evaluations: EvaluationLog, first: int, last: int) -> bool:
@@ -23,7 +27,54 @@ def has_failed(study: Study, evaluations: EvaluationLog, first: int, last: int) 
     is_little = 0 < len(results) < min(max(study.pool.seats, 2), FAILURES_ON_ONE_SEAT)
     if is_little and results[0].role == "search":
         results = evaluations.last(FAILURES_ON_ONE_SEAT)
-    return len(results) > 1 and all(result.status != "ok" for result in results)
+    if len(results) < 2 or any(result.status == "ok" for result in results):
+        return False
+    return not _are_candidates_to_blame(study, evaluations, results)
+
+
+def _are_candidates_to_blame(
+    study: Study, evaluations: EvaluationLog, failures: Sequence[Evaluation]
+) -> bool:
+    """Whether a search may answer these failures by narrowing, since they look like no outage.
+
+    That is so at its start, and for errors that it has met before and got past.
+    """
+    if any(each.role != "search" or each.status == "timeout" for each in failures):
+        return False
+    patience = _narrowing_patience(study, evaluations, failures[-1].iteration)
+    worked = [each for each in evaluations.last(patience) if each.status == "ok"]
+    if not worked:
+        return False
+    since = worked[-1].iteration
+    earlier = (each for each in evaluations.failures(REMEMBERED_FAILURES) if each.iteration < since)
+    return since == 0 or set(map(_kind, failures)) <= set(map(_kind, earlier))
+
+
+def _kind(failure: Evaluation) -> tuple[str, str]:
+    """A failure's status and message, less the numbers that differ between candidates."""
+    return failure.status, re.sub(r"[-+]?\d[\d.e+-]*", "", failure.message)
+
+
+def _narrowing_patience(study: Study, evaluations: EvaluationLog, iteration: int) -> int:
+    """How many candidates in a row the search may spend on narrowing towards its best point."""
+    if evaluations.run != 0:  # a transfer study's runs have settings of their own
+        return 0
+    config, candidates = study.config(), study.schedule().candidates
+    if not config.guarded:
+        return 0
+    if _is_last_batch(study, iteration) and _has_only_its_start(study, evaluations):
+        return 0  # or the run would end as if it had searched
+    return NARROWING_GENERATIONS * config.population_for(candidates)
+
+
+def _has_only_its_start(study: Study, evaluations: EvaluationLog) -> bool:
+    leader = evaluations.leader(study.objective.sign)
+    return leader is None or leader.iteration == 0
+
+
+def _is_last_batch(study: Study, iteration: int) -> bool:
+    schedule = study.schedule()
+    return iteration + schedule.rounds + schedule.validation > study.optimizer.iterations
 
 
 def failure_error(failures: Sequence[Evaluation], folder: Path) -> JobError:
@@ -59,7 +110,30 @@ def is_flat(study: Study, evaluations: EvaluationLog, results: Sequence[Evaluati
     is_all_alike = len(recent) <= window and _agree([*evaluations.between(0, 0), *recent])
     if is_all_alike and len(points) >= EQUAL_FROM_THE_START:
         raise flat_error(study, len(recent), recent[-1].objective)
-    return len(recent) > window
+    is_level = len(recent) > window
+    if evaluations.run == 0 and (is_level or _is_last_batch(study, results[-1].iteration)):
+        _check_for_penalty(study, evaluations, results[-1])
+    return is_level
+
+
+def _check_for_penalty(study: Study, evaluations: EvaluationLog, latest: Evaluation) -> None:
+    """Raise if all candidates had one result, worse than the start's, and narrowing is no help."""
+    start, count = evaluations.leader(study.objective.sign), 0
+    if start is None or start.iteration > 0 or _agree([start, latest]):
+        return
+    for each in (each for each in evaluations if each.role == "search" and each.iteration > 0):
+        if not _agree([latest, each]):
+            return
+        count += 1
+    if count < max(_narrowing_patience(study, evaluations, latest.iteration), EQUAL_LATER):
+        return
+    advice = "" if study.config().guarded else ', or the preset "auto", which narrows by itself'
+    raise JobError(
+        f"All {count} candidates returned {latest.objective!r} and were worse than the start, "
+        f"which gave {start.objective!r}. That looks like a penalty, so the search learnt nothing.\n"
+        f"Start a new run with narrower bounds or a smaller optimizer.sigma0{advice}.\n"
+        "To search on regardless, add --set optimizer.keep_going=true."
+    )
 
 
 def flat_error(study: Study, count: int, value: float | None) -> JobError:

@@ -33,8 +33,12 @@ class Space:
 
     def values(self, position: Sequence[float]) -> dict[str, float]:
         """All parameters: within their bounds, on their steps and keeping to the sums."""
+        return self.allowed(self.unmoved(position))
+
+    def unmoved(self, position: Sequence[float]) -> dict[str, float]:
+        """All parameters: within their bounds and on their steps, whatever the sums say."""
         pairs = zip(self.free.items(), position, strict=True)
-        return self.allowed({name: p.from_axis(x) for (name, p), x in pairs})
+        return self.baseline | {name: p.from_axis(x) for (name, p), x in pairs}
 
     def allowed(self, given: Mapping[str, float]) -> dict[str, float]:
         """The given values and the defaults of the others, moved if they break a sum."""

@@ -19,9 +19,9 @@ _STEP_POWER, _SHAPE_POWER = 1.4, 2.0  # of the trust: a wrong shape costs more t
 _RADIUS = 4.0  # of the model's reach, in radii of the newest generation
 _WIDEST = 0.15  # spread in box widths, under full trust
 _MOST_POINTS = 600  # unless the diagonal terms need more; a fit costs their cube
-_FIRST_SUCCESS, _SUCCESS_RATE, _PROMISING = 0.3, 0.4, 0.2
+_FIRST_SUCCESS, _PROMISING = 0.3, 0.2  # how often the optimum is the best of its generation
+_SUCCESS_RATE = 0.4  # for each test
 _TEST_INTERVAL = 15  # candidates for each test of an optimum that has been failing
-_SHAPE = 1.0
 
 _BLAS = ThreadpoolController()
 
@@ -57,6 +57,10 @@ class Assistant(Lane):
         self.proposed = False  # whether the optimum has a place in this generation
         self.success = _FIRST_SUCCESS  # how often it was its generation's best, smoothed
 
+    def parts(self) -> list[Lane]:
+        """All that has something to store."""
+        return [self, self.guard, self.guard.edges] if self.guard else [self]
+
     def note(self, values: Floats, excesses: Floats) -> None:
         """Take what a ranking hides: the objective of infeasible points, and each excess."""
         rows = np.column_stack([values, excesses])
@@ -72,6 +76,8 @@ class Assistant(Lane):
         run, settings = self._run, self._settings
         if not run["drawing"]:
             return
+        if self.guard:
+            self.guard.inspect()
         each = -(-run["population"] // settings["seats"])
         is_last = run["iteration"] + 2 * each > settings["iterations"]
         if run["cautious"]:
@@ -88,40 +94,53 @@ class Assistant(Lane):
         run = self._run
         if not run["complete"]:
             return
-        if self.guard:
-            self.guard.review()
         ranked = self._offspring_values[: run["size"]]
-        details, self.details = self.details, np.zeros((0, 1))
-        self.optimum = np.zeros(0)
+        # Only a guarded run can afford a model that sees past limits and failures.
+        has_details = self.guard is not None and len(self.details) == len(ranked)
+        details = self.details if has_details else ranked[:, None]
+        self.details, self.optimum = np.zeros((0, 1)), np.zeros(0)
+        if self.guard:
+            self.guard.review(details[:, 0])
         if run["updates"] == 0:  # a restart
             self._forget()
             return
         if self.proposed:
-            won = ranked.argmin() == 0 and ranked[0] < INFEASIBLE
-            self.success += _SUCCESS_RATE * (won - self.success)
-        newest = self._remember(ranked, details)
+            has_won = ranked.argmin() == 0 and ranked[0] < min(ranked.max(), INFEASIBLE)
+            self.success += _SUCCESS_RATE * (float(has_won) - self.success)
+        if not (self._settings["model_step"] or self._settings["model_shape"]):
+            return
+        newest = self._remember(details[:, 0], details[:, 1:])
         with np.errstate(all="ignore"):  # wild values overflow, and the fit then says so
             model = self._fit(newest) if newest else None
             trust = (self.correlation - _USELESS_CORRELATION) / (1 - _USELESS_CORRELATION)
-            if model is not None and trust > 0:
-                self._follow(model, trust)
+            if model is None or trust <= 0:
+                return
+            self.optimum = self._allowed_optimum(model)
+        if self.optimum.size:
+            self._follow(model, trust)
+
+    def _allowed_optimum(self, model: Quadratic) -> Floats:
+        """The model's lowest point within the limits and edges. Empty if it knows of none."""
+        optimum = model.minimum(_RADIUS)
+        if not self.guard:
+            return optimum
+        planes = limits.fit_planes(self.points, self.excesses, model.frame)
+        planes = np.vstack([planes, self.guard.edges.planes(model.frame)])
+        z = (optimum - model.frame.centre) @ model.frame.inverse
+        if (planes @ np.append(1, z) <= 0).all():
+            return optimum
+        return limits.minimum_within(model, planes, _RADIUS)
 
     def _follow(self, model: Quadratic, trust: float) -> None:
+        """Move the distribution towards the model's optimum and shape."""
         run = self._run
-        planes = limits.fit_planes(self.points, self.excesses, model.frame)
-        optimum = model.minimum(_RADIUS)
-        z = (optimum - model.frame.centre) @ model.frame.inverse
-        if (planes.normals @ z > planes.room).any():
-            within = limits.minimum_within(model, planes, _RADIUS)
-            if within is None:
-                return
-            optimum = within
-        self.optimum = optimum
         heed = self.success if run["cautious"] else 1.0
         share = heed * self._settings["model_step"] * trust**_STEP_POWER
         self._mean += share * (self.optimum - self._mean)
         if run["cautious"]:
-            heed *= _SHAPE
+            # Selection steps back from a wall, and the model returns the mean to it. CSA must not
+            # take those ever equal steps for a journey, or the step size grows without end.
+            self._sigma_path *= 1 - share
         rate = heed * self._settings["model_shape"] * trust**_SHAPE_POWER
         factor = model.stretch(rate) @ self._factor
         # Bounds would clip an overlong axis across the short ones, which blinds selection.
@@ -129,25 +148,26 @@ class Assistant(Lane):
         factor = np.minimum(lengths, _WIDEST / trust / run["sigma"])[:, None] * axes
         self._covariance[...] = factor.T @ factor
 
-    def _remember(self, ranked: Floats, details: Floats) -> int:
+    def _remember(self, values: Floats, excesses: Floats) -> int:
         """Add a generation to the data, and say how many of its points stay."""
-        count, n = len(ranked), len(self._mean)
-        if len(details) != count:
-            details = np.where(ranked < INFEASIBLE, ranked, np.inf)[:, None]
-        usable = np.abs(details[:, 0]) < INFEASIBLE
-        if self.guard:
-            usable &= ~self.guard.is_void(details[:, 0])
-        values, excesses = details[usable, 0], details[usable, 1:]
-        if values.size == 0 or values.min() == values.max():
+        count, n = len(values), len(self._mean)
+        is_usable = ~self.guard.is_void(values) if self.guard else values < INFEASIBLE
+        usable = values[is_usable]
+        if usable.size == 0 or usable.min() == usable.max():
             return 0
-        enough = (n + 1) * (n + 2) // 2 + max(2 * count, 3 * n)
-        kept = min(enough, max(_MOST_POINTS, 3 * n))
         if self.excesses.shape != (len(self.values), excesses.shape[1]):
             self.excesses = np.full((len(self.values), excesses.shape[1]), np.nan)
-        self.values = np.concatenate([self.values, values])[-kept:]
-        self.excesses = np.concatenate([self.excesses, excesses])[-kept:]
-        self.points = np.concatenate([self.points, self._offspring[:count][usable]])[-kept:]
-        return min(len(values), kept // 2)
+        if not self.guard:  # only this keeps the model away from failures
+            values = np.minimum(values, usable.max())
+        values = np.concatenate([self.values, values])
+        rows = np.flatnonzero(~self.guard.is_void(values)) if self.guard else np.arange(len(values))
+        enough = (n + 1) * (n + 2) // 2 + max(2 * count, 3 * n)
+        kept = min(enough, max(_MOST_POINTS, 3 * n))
+        rows = rows[-kept:]
+        self.values = values[rows]
+        self.excesses = np.concatenate([self.excesses, excesses])[rows]
+        self.points = np.concatenate([self.points, self._offspring[:count]])[rows]
+        return min(usable.size if self.guard else count, kept // 2)
 
     def _fit(self, newest: int) -> Quadratic | None:
         inverse = np.linalg.inv(self._factor)

@@ -1,95 +1,125 @@
 """Keeps one run safe among obstacles: broken limits, failures and penalty values."""
 
 import math
-from collections.abc import Mapping
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
+from simtune_optimizer.assistance.edges import Edges
 from simtune_optimizer.assistance.lane import Lane
 from simtune_optimizer.engine.state import INFEASIBLE, Engine, Floats
 
-_CAUTIOUS_SHARE = 0.1
+_CAUTIOUS_SHARE = 0.1  # of the candidates
 _SHARE_RATE = 0.3  # for each generation
-_FIRST_RETREAT, _LATER_RETREAT = 1 / 3, 0.7  # of the step size
+_FIRST_RETREAT, _FASTEST_RETREAT = 0.7, 1 / 3  # factors on the step size
 _FAR_BEHIND = 20.0  # in ranges of a generation's values
-_PENALTY_BAND = 1e-3  # of the range of all values so far
-_PENALTY_COUNT = 3
-_CROWDED = 0.5
+_PENALTY_POINTS = 3
+_PENALTY_BAND, _ORDINARY_BAND = 1e-3, 0.1  # the top and the bottom of the range of all values
 
 
 class Guard(Lane):
-    """Makes a run cautious while it meets obstacles, and brings it back when it is lost."""
+    """Makes a run cautious while it meets obstacles, and brings it back when it is lost.
+
+    A point is void if its objective says nothing: it failed, or returned a penalty.
+    """
 
     PREFIX = "guard_"
-    LEARNT = ("best", "best_value", "at_start", "worst_value", "penalty", "blocked_share")
+    LEARNT = (
+        *("best", "best_value", "is_start_best", "worst_points", "worst_value", "penalty"),
+        *("blocked_share", "drawn_sigma", "retreats"),
+    )
 
     def __init__(self, engine: Engine, pack: int, lane: int) -> None:
         super().__init__(engine, pack, lane)
-        self.best, self.best_value = self._mean.copy(), math.inf
-        self.at_start = False  # whether the best is still a point that was known beforehand
-        self.worst_value = -math.inf  # of the feasible ones
-        self.penalty = math.inf  # feasible values from here up say nothing about the objective
-        self.blocked_share = 0.0  # of the candidates, smoothed
-
-    def restore(self, state: Mapping[str, ArrayLike]) -> None:
-        """Go on from `state()`. Whatever it lacks starts afresh."""
-        super().restore(state)
-        self._run["cautious"] = self.blocked_share > _CAUTIOUS_SHARE
+        self.edges = Edges(engine, pack, lane)
+        self.best, self.best_value = self._mean.copy(), math.inf  # as ranked
+        self.is_start_best = False  # whether the best is still a point that was known beforehand
+        self.worst_points, self.worst_value = np.zeros((0, len(self._mean))), -math.inf
+        self.penalty = INFEASIBLE  # objectives from here up are void
+        self.blocked_share = 0.0  # of the candidates that were void or infeasible, smoothed
+        self.drawn_sigma = float(self._run["sigma"])  # of the present generation
+        self.retreats = 0  # in a row
 
     def know(self, point: Floats, value: float) -> None:
         """Take a point that was evaluated before the search."""
         if value < self.best_value:
-            self.best, self.best_value, self.at_start = point, value, True
+            self.best, self.best_value, self.is_start_best = point, value, True
+            self.edges.start_from(point)
 
-    def is_void(self, values: Floats) -> NDArray[np.bool_]:
-        """Which values are failures or penalties."""
-        return np.isinf(values) | ((values >= self.penalty) & (values < INFEASIBLE))
+    def is_void(self, objectives: Floats) -> NDArray[np.bool_]:
+        """Which of these are failures or penalties."""
+        return ~((objectives > -INFEASIBLE) & (objectives < self.penalty))
 
-    def review(self) -> None:
+    def set_caution(self) -> None:
+        """Have the engine use the textbook's rates while many candidates are blocked.
+
+        Rates that were tuned in the open overshoot at a wall, and take that for progress.
+        """
+        self._run["cautious"] = self.blocked_share > _CAUTIOUS_SHARE
+
+    def inspect(self) -> None:
+        """Go over a generation that has just been drawn."""
+        self.drawn_sigma = float(self._run["sigma"])
+        self.edges.hold_back()
+
+    def review(self, objectives: Floats) -> None:
         """Follow a generation's update."""
-        run = self._run
-        if not run["complete"]:
-            return
-        points, values = self._offspring[: run["size"]], self._offspring_values[: run["size"]]
-        if values.min() < self.best_value:
-            self.best, self.best_value = points[values.argmin()].copy(), float(values.min())
-            self.at_start = False
-        self._look_for_penalty(points, values)
-        void = self.is_void(values)
-        blocked = void | (values >= INFEASIBLE)
+        count = len(objectives)
+        points, ranked = self._offspring[:count], self._offspring_values[:count]
+        if ranked.min() < self.best_value:
+            self.best, self.best_value = points[ranked.argmin()].copy(), float(ranked.min())
+            self.is_start_best = False
+        if (penalty := self._penalty_in(points, objectives)) < self.penalty:
+            self.penalty = penalty
+            self.edges.start_from(self.best)  # it took the earlier penalties for results
+        void = self.is_void(objectives)
+        self.edges.add(points, void)
+        blocked = void | (ranked >= INFEASIBLE)
         self.blocked_share += _SHARE_RATE * (blocked.mean() - self.blocked_share)
-        run["cautious"] = self.blocked_share > _CAUTIOUS_SHARE
-        if math.isinf(self.best_value):
+        self.set_caution()
+        if math.isfinite(self.best_value) and (void.all() or self._is_far_behind(ranked)):
+            self._retreat()
             return
-        if void.all() or self._is_lost(values):
-            self._mean[:] = self.best
-            run["sigma"] *= _FIRST_RETREAT if self.at_start else _LATER_RETREAT
-            if not run["learning"] and run["level_generations"]:
-                run["sigma"] /= 1.5
-        elif void.mean() > _CROWDED:
+        self.retreats = 0
+        if 0.5 < void.mean() < 1:  # so some of the parents were void, and chosen by chance
             self._mean[:] = np.vstack([points[~void], self.best]).mean(axis=0)
 
-    def _look_for_penalty(self, points: Floats, values: Floats) -> None:
-        """A penalty is the worst value so far, from several points: equal, or far from the rest."""
-        feasible = values[values < INFEASIBLE]
-        self.worst_value = float(feasible.max(initial=self.worst_value))
-        span = float(self.worst_value) - float(self.best_value)
-        if not 0 < span < math.inf:
-            return
-        on_top = (values >= self.worst_value - _PENALTY_BAND * span) & (values < INFEASIBLE)
-        if on_top.sum() < _PENALTY_COUNT or len(np.unique(points[on_top], axis=0)) < _PENALTY_COUNT:
-            return
-        top = values[on_top]
-        is_apart = (feasible[feasible < top.min()] < self.best_value + 0.1 * span).all()
-        if (top == self.worst_value).sum() >= _PENALTY_COUNT:
-            self.penalty = min(self.penalty, self.worst_value)
-        elif is_apart:
-            self.penalty = self.worst_value - 0.5 * span
+    def _retreat(self) -> None:
+        """Draw the next generation closer around the best point."""
+        self.retreats += 1
+        factor = max(_FIRST_RETREAT**self.retreats, _FASTEST_RETREAT)
+        self._run["sigma"] = self.drawn_sigma * (_FASTEST_RETREAT if self.is_start_best else factor)
+        self._mean[:] = self.best
 
-    def _is_lost(self, values: Floats) -> bool:
-        """Whether a generation is so far behind the best that its own ranking leads nowhere."""
-        lowest, highest = float(values.min()), float(values.max())
-        if self._run["restarts"] or not (self.at_start or lowest == highest):
+    def _penalty_in(self, points: Floats, objectives: Floats) -> float:
+        """From which value up the objectives are penalties, or infinity.
+
+        A penalty is the worst value so far, from several points: equal, or far from all the rest.
+        """
+        is_number = np.abs(objectives) < INFEASIBLE
+        points, values = points[is_number], objectives[is_number]
+        if values.max(initial=-math.inf) > self.worst_value:
+            self.worst_points, self.worst_value = points[:0], float(values.max())
+        if (is_worst := values == self.worst_value).any():
+            repeats = np.vstack([self.worst_points, points[is_worst]])
+            self.worst_points = np.unique(repeats, axis=0)[:_PENALTY_POINTS]
+        span = float(self.worst_value - self.best_value)
+        if span <= 0:
+            return math.inf
+        if len(self.worst_points) == _PENALTY_POINTS:
+            return float(self.worst_value)
+        on_top = values >= self.worst_value - _PENALTY_BAND * span
+        is_split = (on_top | (values <= self.best_value + _ORDINARY_BAND * span)).all()
+        if is_split and len(np.unique(values[on_top])) >= _PENALTY_POINTS:
+            return float(self.worst_value - span / 2) if self.penalty == INFEASIBLE else math.inf
+        return math.inf
+
+    def _is_far_behind(self, ranked: Floats) -> bool:
+        """Whether a generation's own ranking is too slight to lead back to the best point.
+
+        A restart is meant to be elsewhere, and so may a search be that has left its start behind.
+        """
+        lowest, highest = float(ranked.min()), float(ranked.max())
+        if self._run["restarts"] or not (self.is_start_best or lowest == highest):
             return False
-        return bool(lowest - self.best_value > _FAR_BEHIND * (highest - lowest))
+        return lowest - float(self.best_value) > _FAR_BEHIND * (highest - lowest)

@@ -1,6 +1,6 @@
 """Linear models of limits, and the lowest point of a quadratic that keeps to them."""
 
-from typing import NamedTuple
+from collections import defaultdict
 
 import numpy as np
 from scipy.optimize import nnls
@@ -8,56 +8,58 @@ from scipy.optimize import nnls
 from simtune_optimizer.assistance.quadratic import Frame, Quadratic
 from simtune_optimizer.engine.state import Floats
 
+CLEARANCE = 1e-11  # in box widths, so that rounding cannot leave a point beyond a limit
 _DAMPINGS = (1.0, 0.3, 0.1, 0.03, 0.01, 1e-3, 1e-6)  # of one that surely keeps within the radius
-_CLEARANCE = 1e-9  # in box widths, so that rounding cannot leave a point beyond a limit
 _CONSTANT = 1e-11  # an excess that varies less than this shows no direction
-_BACK = 1.0
+_LARGEST_EXCESS = 1e100
 
 
-class Planes(NamedTuple):
-    """The points z of a frame with normals @ z <= room."""
+def fit_planes(points: Floats, excesses: Floats, frame: Frame) -> Floats:
+    """Fit a plane to each column of excesses, in which NaN is unknown.
 
-    normals: Floats
-    room: Floats
+    A point z of the frame keeps to a plane if plane @ (1, z) <= 0. Each plane is moved inwards by
+    its misfit, which allows for curvature and noise.
+    """
+    planes = [np.zeros((0, points.shape[1] + 1))]
+    is_known = np.abs(excesses) < _LARGEST_EXCESS
+    alike = defaultdict(list)  # columns that are known at the same points share one fit
+    for column, known in enumerate(is_known.T):
+        if known.sum() > points.shape[1] and np.ptp(excesses[known, column]) > _CONSTANT:
+            alike[known.tobytes()].append(column)
+    for columns in alike.values():
+        known = is_known[:, columns[0]]
+        planes.append(_fit(points[known], excesses[known][:, columns], frame))
+    return np.vstack(planes)
 
 
-def fit_planes(points: Floats, excesses: Floats, frame: Frame) -> Planes:
-    """Fit a plane to each column of excesses, and move it inwards by its misfit. NaN is unknown."""
+def _fit(points: Floats, excesses: Floats, frame: Frame) -> Floats:
     z = (points - frame.centre) @ frame.inverse
-    weights = 1 / (1 + (z * z).sum(axis=1)) ** 2  # a curved limit is flat only nearby
-    design = np.column_stack([np.ones(len(z)), z]) * weights[:, None]
-    normals, room = [], []
-    for excess in excesses.T:
-        known = np.isfinite(excess)
-        if known.sum() < design.shape[1] or np.ptp(excess[known]) < _CONSTANT:
-            continue
-        target = (excess * weights)[known]
-        plane = np.linalg.lstsq(design[known], target)[0]
-        misfit = np.linalg.norm(design[known] @ plane - target) / np.linalg.norm(weights[known])
-        clearance = _CLEARANCE * np.linalg.norm(frame.inverse @ plane[1:])
-        normals.append(plane[1:])
-        room.append(-plane[0] - _BACK * misfit - clearance)
-    return Planes(np.reshape(normals, (-1, z.shape[1])), np.array(room))
+    weights = 1 / (1 + (z * z).sum(axis=1, keepdims=True)) ** 2  # a limit is flat only nearby
+    design, targets = np.column_stack([weights, weights * z]), weights * excesses
+    planes: Floats = np.linalg.lstsq(design, targets)[0]
+    misfits = np.linalg.norm(design @ planes - targets, axis=0) / np.linalg.norm(weights)
+    planes[0] += misfits + CLEARANCE * np.linalg.norm(frame.inverse @ planes[1:], axis=0)
+    return planes.T
 
 
-def minimum_within(model: Quadratic, planes: Planes, radius: float) -> Floats | None:
-    """The lowest point of the unit cube within the planes and about the radius, if any."""
+def minimum_within(model: Quadratic, planes: Floats, radius: float) -> Floats:
+    """The lowest point of the unit cube within the planes and about the radius. Empty if none."""
     centre, axes, _ = model.frame
-    normals = np.vstack([planes.normals, axes.T, -axes.T]) @ model.directions
-    room = np.concatenate([planes.room, 1 - centre, centre])
+    normals = np.vstack([planes[:, 1:], axes.T, -axes.T]) @ model.directions
+    room = np.concatenate([-planes[:, 0], 1 - centre, centre])
     near = room < radius * np.linalg.norm(normals, axis=1)
-    gradient, best = model.gradient @ model.directions, None
+    gradient, best = model.gradient @ model.directions, np.zeros(0)
     for share in _DAMPINGS:
         damping = model.convex_damping + share * np.linalg.norm(gradient) / radius
         step = _solve(gradient, model.curvatures + damping, normals[near], room[near])
         if step is None or not np.linalg.norm(step) <= 1.001 * radius:
             break
-        best = step
-    return None if best is None else np.clip(centre + model.directions @ best @ axes, 0, 1)
+        best = np.clip(centre + model.directions @ step @ axes, 0, 1)
+    return best
 
 
 def _solve(gradient: Floats, curvatures: Floats, normals: Floats, room: Floats) -> Floats | None:
-    """A convex quadratic programme, as one of least distance (Lawson and Hanson 1974, ch. 23)."""
+    """Solve a convex quadratic programme, as one of least distance from the free minimum."""
     free, roots = -gradient / curvatures, np.sqrt(curvatures)
     rows = normals / roots
     lengths = np.linalg.norm(rows, axis=1)

@@ -149,7 +149,7 @@ def adapt_step_size(
     else:
         run.success += run.csigma * (schedule.success_signal(run, keys, lane) - run.success)
         change = run.success / max(2 - 2 / n, 1.0)
-    if settings.settle:
+    if settings.settle and not run.cautious:
         change -= schedule.settling(settings, run, keys, lane)
     run.sigma *= math.exp(change if change < _LARGEST_LOG_CHANGE else _LARGEST_LOG_CHANGE)
     run.last_median = run.median
