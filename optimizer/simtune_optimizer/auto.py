@@ -36,7 +36,13 @@ _CEILINGS = {
 # For dimension, population and generations: the least, typical and most that were tuned on.
 SIZES = ((2, 30, 80), (4, 30, 80), (8, 45, 200))
 _MODULES = CMAConfig(
-    active=True, mirrored=True, orthogonal=True, complementary=True, restart="ipop", ipop_factor=1, guarded=True
+    active=True,
+    mirrored=True,
+    orthogonal=True,
+    complementary=True,
+    restart="ipop",
+    ipop_factor=1,
+    guarded=True,
 )
 
 

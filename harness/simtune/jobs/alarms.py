@@ -130,7 +130,7 @@ def _check_for_penalty(study: Study, evaluations: EvaluationLog, latest: Evaluat
     advice = "" if study.config().guarded else ', or the preset "auto", which narrows by itself'
     raise JobError(
         f"All {count} candidates returned {latest.objective!r} and were worse than the start, "
-        f"which gave {start.objective!r}. That looks like a penalty, so the search learnt nothing.\n"
+        f"which gave {start.objective!r}. That looks like a penalty, which hides the way.\n"
         f"Start a new run with narrower bounds or a smaller optimizer.sigma0{advice}.\n"
         "To search on regardless, add --set optimizer.keep_going=true."
     )

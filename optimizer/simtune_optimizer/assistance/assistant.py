@@ -22,6 +22,7 @@ _MOST_POINTS = 600  # unless the diagonal terms need more; a fit costs their cub
 _FIRST_SUCCESS, _PROMISING = 0.3, 0.2  # how often the optimum is the best of its generation
 _SUCCESS_RATE = 0.4  # for each test
 _TEST_INTERVAL = 15  # candidates for each test of an optimum that has been failing
+_CLOSING_IN = 0.3  # how much of the step size a whole move to a proven optimum takes away
 
 _BLAS = ThreadpoolController()
 
@@ -64,6 +65,7 @@ class Assistant(Lane):
     def note(self, values: Floats, excesses: Floats) -> None:
         """Take what a ranking hides: the objective of infeasible points, and each excess."""
         rows = np.column_stack([values, excesses])
+        rows[np.isnan(rows)] = np.inf  # unknown; unlike NaN, it lets equal states compare equal
         is_same = self.details.shape[1] == rows.shape[1]
         self.details = np.vstack([self.details, rows]) if is_same else rows
 
@@ -103,12 +105,15 @@ class Assistant(Lane):
             self.guard.review(details[:, 0])
         if run["updates"] == 0:  # a restart
             self._forget()
-            return
+        elif self._settings["model_step"] or self._settings["model_shape"]:
+            self._learn(ranked, details)
+        if self.guard:
+            self.guard.rein_in()
+
+    def _learn(self, ranked: Floats, details: Floats) -> None:
         if self.proposed:
             has_won = ranked.argmin() == 0 and ranked[0] < min(ranked.max(), INFEASIBLE)
             self.success += _SUCCESS_RATE * (float(has_won) - self.success)
-        if not (self._settings["model_step"] or self._settings["model_shape"]):
-            return
         newest = self._remember(details[:, 0], details[:, 1:])
         with np.errstate(all="ignore"):  # wild values overflow, and the fit then says so
             model = self._fit(newest) if newest else None
@@ -141,6 +146,7 @@ class Assistant(Lane):
             # Selection steps back from a wall, and the model returns the mean to it. CSA must not
             # take those ever equal steps for a journey, or the step size grows without end.
             self._sigma_path *= 1 - share
+            run["sigma"] *= 1 - _CLOSING_IN * share
         rate = heed * self._settings["model_shape"] * trust**_SHAPE_POWER
         factor = model.stretch(rate) @ self._factor
         # Bounds would clip an overlong axis across the short ones, which blinds selection.
@@ -156,7 +162,7 @@ class Assistant(Lane):
         if usable.size == 0 or usable.min() == usable.max():
             return 0
         if self.excesses.shape != (len(self.values), excesses.shape[1]):
-            self.excesses = np.full((len(self.values), excesses.shape[1]), np.nan)
+            self.excesses = np.full((len(self.values), excesses.shape[1]), np.inf)
         if not self.guard:  # only this keeps the model away from failures
             values = np.minimum(values, usable.max())
         values = np.concatenate([self.values, values])

@@ -12,6 +12,7 @@ from simtune_optimizer.engine.state import INFEASIBLE, Engine, Floats
 _CAUTIOUS_SHARE = 0.1  # of the candidates
 _SHARE_RATE = 0.3  # for each generation
 _FIRST_RETREAT, _FASTEST_RETREAT = 0.7, 1 / 3  # factors on the step size
+_WIDEST = 0.5  # spread in box widths
 _FAR_BEHIND = 20.0  # in ranges of a generation's values
 _PENALTY_POINTS = 3
 _PENALTY_BAND, _ORDINARY_BAND = 1e-3, 0.1  # the top and the bottom of the range of all values
@@ -75,7 +76,8 @@ class Guard(Lane):
         void = self.is_void(objectives)
         self.edges.add(points, void)
         blocked = void | (ranked >= INFEASIBLE)
-        self.blocked_share += _SHARE_RATE * (blocked.mean() - self.blocked_share)
+        rate = max(_SHARE_RATE, 1 / self._run["generation"])
+        self.blocked_share += rate * (blocked.mean() - self.blocked_share)
         self.set_caution()
         if math.isfinite(self.best_value) and (void.all() or self._is_far_behind(ranked)):
             self._retreat()
@@ -83,6 +85,18 @@ class Guard(Lane):
         self.retreats = 0
         if 0.5 < void.mean() < 1:  # so some of the parents were void, and chosen by chance
             self._mean[:] = np.vstack([points[~void], self.best]).mean(axis=0)
+
+    def rein_in(self) -> None:
+        """While cautious, make the step size the widest spread, and keep that within the box.
+
+        At a wall the active update shrinks the covariance and CSA makes up for it, without end.
+        """
+        run = self._run
+        if run["cautious"] and not run["elites"]:
+            widest = math.sqrt(self._covariance.diagonal().max())
+            self._covariance /= widest**2
+            self._covariance_path /= widest
+            run["sigma"] = min(run["sigma"] * widest, max(_WIDEST, self._settings["sigma0"]))
 
     def _retreat(self) -> None:
         """Draw the next generation closer around the best point."""

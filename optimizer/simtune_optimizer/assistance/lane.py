@@ -20,6 +20,7 @@ class Lane:
         self._settings, self._run = engine.settings[0], packs.runs[pack, lane]
         self._mean = packs.mean[pack, :n, lane]
         self._sigma_path = packs.sigma_path[pack, :n, lane]
+        self._covariance_path = packs.covariance_path[pack, :n, lane]
         self._covariance = packs.covariance[pack, :n, :n, lane]
         self._factor = packs.factor[pack, :n, :n, lane]
         self._offspring = packs.points[pack, :, :n, lane]

@@ -15,7 +15,7 @@ _LARGEST_EXCESS = 1e100
 
 
 def fit_planes(points: Floats, excesses: Floats, frame: Frame) -> Floats:
-    """Fit a plane to each column of excesses, in which NaN is unknown.
+    """Fit a plane to each column of excesses, in which infinity is unknown.
 
     A point z of the frame keeps to a plane if plane @ (1, z) <= 0. Each plane is moved inwards by
     its misfit, which allows for curvature and noise.
