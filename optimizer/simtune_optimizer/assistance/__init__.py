@@ -1,1 +1,1 @@
-"""Model assistance: a quadratic fitted to recent evaluations steers the engine's distribution."""
+"""What acts between the engine's generations: a fitted quadratic, and a guard among obstacles."""

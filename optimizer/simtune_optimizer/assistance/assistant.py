@@ -111,6 +111,7 @@ class Assistant(Lane):
             self.guard.rein_in()
 
     def _learn(self, ranked: Floats, details: Floats) -> None:
+        """Fit the model anew, and follow it as far as it has earned."""
         if self.proposed:
             has_won = ranked.argmin() == 0 and ranked[0] < min(ranked.max(), INFEASIBLE)
             self.success += _SUCCESS_RATE * (float(has_won) - self.success)
