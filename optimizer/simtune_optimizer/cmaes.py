@@ -112,7 +112,7 @@ class CMAES:
         ranked = _with_violations(np.array([value], float), np.array([violation], float))[0]
         for assistant in self._stepper.assistants:
             if assistant.guard and np.isfinite(ranked):
-                assistant.guard.know(self._in_unit_cube([x], 1)[0], float(ranked))
+                assistant.guard.know(self._in_unit_cube(np.atleast_2d(x), 1)[0], float(ranked))
 
     def tell(
         self,
@@ -155,7 +155,8 @@ class CMAES:
         x, lower, upper = np.asarray(points, dtype=float), self._engine.lower, self._engine.upper
         if x.shape != (count, lower.size) or not np.isfinite(x).all():
             raise ValueError(f"expected {count} points of {lower.size} finite numbers, not {x}")
-        return np.clip((x - lower) / (upper - lower), 0, 1)
+        unit: Floats = np.clip((x - lower) / (upper - lower), 0, 1)
+        return unit
 
     @property
     def done(self) -> bool:
