@@ -7,10 +7,6 @@ the start's, whose optimum is 0 by construction. Errors below 1e-6 count as equa
 developed on the problems below 10,000. The exit status is 1 if it is measurably worse in any group.
 """
 
-import os
-
-os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before numpy loads
-
 import argparse
 import math
 import sys

@@ -134,9 +134,11 @@ def test_restoring_among_obstacles_changes_nothing(seats):
         each.know([6] * 3, 27)
     while not unbroken.done:
         es = reloaded(es)
-        assert np.array_equal(x := es.ask(), unbroken.ask())
+        x = es.ask()
+        assert np.array_equal(x, unbroken.ask())
+        es = reloaded(es)
         tell(unbroken, x)
-        tell(es := reloaded(es), x)
+        tell(es, x)
     assert same_state(es.state(), unbroken.state())
     assert es.state()["guard_penalty"] == 1e6 and len(es.state()["edges_failures"])
 
