@@ -6,6 +6,9 @@ from tests.simulink_bridge.seats import write
 LIBRARY = {
     "Constant": "Sources/Constant",
     "Clock": "Sources/Clock",
+    "Normal": "Sources/Random Number",
+    "Uniform": "Sources/Uniform Random Number",
+    "White": "Sources/Band-Limited White Noise",
     "Gain": "Math Operations/Gain",
     "Sum": "Math Operations/Sum",
     "Mux": "Signal Routing/Mux",

@@ -4,6 +4,12 @@ function path = add_block(source, path, varargin)
         'User-Defined Functions/Level-2 MATLAB S-Function', 'M-S-Function', ...
             {'FunctionName', '', 'Parameters', ''}, {'Parameters'}
         'Sources/Constant', 'Constant', {'Value', '1', 'SampleTime', 'inf'}, {'Value'}
+        'Sources/Random Number', 'RandomNumber', {'Seed', '0', 'SampleTime', '0.25'}, ...
+            {'Seed', 'SampleTime'}
+        'Sources/Uniform Random Number', 'UniformRandomNumber', ...
+            {'Seed', '0', 'SampleTime', '0.25'}, {'Seed', 'SampleTime'}
+        'Sources/Band-Limited White Noise', 'SubSystem', ...
+            {'seed', '[23341]', 'Ts', '0.25', 'MaskType', 'Band-Limited White Noise.'}, {'seed'}
         'Sources/Clock', 'Clock', {}, {}
         'Math Operations/Gain', 'Gain', {'Gain', '1'}, {'Gain'}
         'Math Operations/Sum', 'Sum', {'Inputs', '++'}, {}
@@ -34,6 +40,7 @@ function path = add_block(source, path, varargin)
     block.evaluated = library{row, 4};
     block.sources = zeros(0, 2);  % for each input port, the block and the port that feed it
     block.logged = {};            % for each output port, the name that it is logged under
+    block.kept = Inf;             % how many of their last samples those logs keep
     model.blocks{end + 1} = block;
     double_model(name, model);
     set_param(path, varargin{:});

@@ -35,7 +35,18 @@ end
 
 function value = plain(value)
     if isa(value, 'Simulink.Parameter')
-        value = value.Value;
+        parameter = value;
+        value = parameter.Value;
+        if ~isnumeric(value)
+            return
+        elseif any(value(:) < [parameter.Min, -Inf](1) | value(:) > [parameter.Max, Inf](1))
+            error('Simulink:Data:ParameterOutOfRange', 'A parameter is outside its range');
+        elseif any(regexp(parameter.DataType, '^u?int'))  % rounded, and nothing is said
+            value = double(cast(value, parameter.DataType));
+        elseif strncmp(parameter.DataType, 'fixdt', 5)
+            type = eval(parameter.DataType);
+            value = round((value - type.Bias) / type.Slope) * type.Slope + type.Bias;
+        end
     end
 end
 

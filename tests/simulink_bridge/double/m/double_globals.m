@@ -5,7 +5,14 @@ function [variables, sources] = double_globals(model)
         variables = load(model.parameters.DataDictionary);
     end
     sources = structfun(@(~) 'data dictionary', variables, 'UniformOutput', false);
-    for name = evalin('base', 'who')'
+    visible = evalin('base', 'who')';
+    if strcmp(model.parameters.EnableAccessToBaseWorkspace, 'off')  % but a run's overrides count
+        visible = {};
+        if isfield(model, 'overridden')
+            visible = model.overridden;
+        end
+    end
+    for name = visible
         variables.(name{1}) = evalin('base', name{1});
         sources.(name{1}) = 'base workspace';
     end

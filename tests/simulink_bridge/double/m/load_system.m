@@ -12,4 +12,5 @@ function load_system(file)
     model.workspace = Simulink.ModelWorkspace(model.workspace);
     evalin('base', model.parameters.PreLoadFcn);
     double_model(name, model);
+    evalin('base', model.parameters.PostLoadFcn);
 end

@@ -14,9 +14,15 @@ end
 
 function set_on_signal(port, settings)
 % A port's handle turns logging on. A line's handle takes a name, which changes nothing here.
+    model = double_model(port.model);
     if isfield(settings, 'DataLogging')
-        model = double_model(port.model);
         model.blocks{port.block}.logged{port.port} = settings.DataLoggingName;
-        double_model(port.model, model);
     end
+    if isfield(settings, 'DataLoggingLimitDataPoints')
+        model.blocks{port.block}.kept = Inf;
+        if strcmp(settings.DataLoggingLimitDataPoints, 'on')
+            model.blocks{port.block}.kept = str2double(settings.DataLoggingMaxPoints);
+        end
+    end
+    double_model(port.model, model);
 end

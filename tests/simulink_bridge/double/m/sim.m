@@ -25,7 +25,7 @@ function out = sim(in)
     [logs, times, event] = run_steps(blocks, order, started, limit);
     leave_file(tempdir(), 'double.dmr', 8 * numel(times));
     results = package_logs(model, blocks, logs, times);
-    out = Simulink.SimulationOutput(results, event, toc(started));
+    out = Simulink.SimulationOutput(results, event, toc(started), times([1, end]));
 end
 
 function blocks = compile_with(model, variables)
@@ -42,6 +42,7 @@ function blocks = compile_with(model, variables)
                 before.(name) = evalin('base', name);
             end
             names{end + 1} = name;
+            model.overridden = names;
             assignin('base', name, value);
         end
     end

@@ -1,6 +1,7 @@
 classdef Parameter < handle
     properties
         Value
+        DataType = 'auto'
         Min = []
         Max = []
     end
@@ -12,6 +13,7 @@ classdef Parameter < handle
         end
         function other = copy(self)
             other = Simulink.Parameter(self.Value);
+            other.DataType = self.DataType;
             other.Min = self.Min;
             other.Max = self.Max;
         end

@@ -4,7 +4,8 @@ classdef SimulationOutput
         metadata
     end
     methods
-        function self = SimulationOutput(results, event, seconds)
+        function self = SimulationOutput(results, event, seconds, span)
+            self.metadata.ModelInfo = struct('StartTime', span(1), 'StopTime', span(2));
             self.metadata.TimingInfo.TotalElapsedWallTime = seconds;
             self.results = results;
             self.metadata.ExecutionInfo = struct('StopEvent', event, 'StopEventDescription', '');

@@ -2,19 +2,24 @@ function results = package_logs(model, blocks, logs, times)
 % The variables of a SimulationOutput, in the formats that the model asks for.
     results = struct();
     [logged, ports] = deal({});
+    limit = merge(strcmp(model.parameters.LimitDataPoints, 'on'), ...
+                  str2double(model.parameters.MaxDataPoints), Inf);
     for b = find(~cellfun(@isempty, logs))
         block = blocks{b};
         path = [model.name '/' block.name];
         for p = find(~cellfun(@isempty, logs{b}))
             series = timeseries(logs{b}{p}.', times(1:block.period:end));
-            if block.period > 1
+            if block.constant  % logged once
+                series = timeseries(series.Data(1, :), times(1));
+            elseif block.period > 1
                 series = setinterpmethod(series, 'zoh');
             end
             if strcmp(block.type, 'ToWorkspace')
                 results.(block.parameters.VariableName) = to_workspace(series, block, path);
             elseif strcmp(block.type, 'Outport')
-                ports{end + 1} = Simulink.SimulationData.Signal('', path, series);
+                ports{end + 1} = Simulink.SimulationData.Signal('', path, last(series, limit));
             else
+                series = last(series, block.kept);
                 logged{end + 1} = Simulink.SimulationData.Signal(block.logged{p}, path, series);
             end
         end
@@ -27,8 +32,13 @@ function results = package_logs(model, blocks, logs, times)
         results.yout = outports(ports, settings.SaveFormat);
     end
     if strcmp(settings.SaveTime, 'on')
-        results.tout = times;
+        results.tout = times(max(1, end - limit + 1):end);
     end
+end
+
+function series = last(series, count)
+    series.Time = series.Time(max(1, end - count + 1):end);
+    series.Data = series.Data(max(1, end - count + 1):end, :);
 end
 
 function value = to_workspace(series, block, path)

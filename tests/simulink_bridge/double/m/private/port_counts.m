@@ -3,7 +3,7 @@ function counts = port_counts(block)
     switch block.type
         case 'M-S-Function'
             counts = [block.object.NumInputPorts, block.object.NumOutputPorts];
-        case {'Constant', 'Clock'}
+        case {'Constant', 'Clock', 'RandomNumber', 'UniformRandomNumber', 'SubSystem'}
             counts = [0, 1];
         case 'Sum'
             counts = [sum(block.parameters.Inputs ~= '|'), 1];

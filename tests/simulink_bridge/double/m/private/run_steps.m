@@ -39,6 +39,11 @@ function code = code_for(block, b)
             code = code_for_s_function(code, block, u);
         case 'Constant'
             code.setup = {'s#_1 = blocks{#}.values.Value(:);'};
+        case {'RandomNumber', 'UniformRandomNumber', 'SubSystem'}
+            % Noise starts from the block's own seed in every run, whatever rng says.
+            seed = merge(isfield(block.values, 'Seed'), 'Seed', 'seed');
+            code.setup = {['r# = mod(blocks{#}.values.' seed ', 2147483646) + 1;']};
+            code.output = {'r# = mod(48271 * r#, 2147483647); s#_1 = r# / 2147483647;'};
         case 'Clock'
             code.output = {'s#_1 = t;'};
         case 'Gain'

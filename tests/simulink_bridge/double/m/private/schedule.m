@@ -22,6 +22,9 @@ end
 
 function blocks = with_periods(blocks)
     own = cellfun(@sample_time, blocks);
+    constant = isinf(own);
+    stateless = cellfun(@(block) any(strcmp(block.type, {'Gain', 'ToWorkspace', 'Outport'})), blocks);
+    own(constant) = -1;
     if isnan(blocks{1}.step)
         blocks{1}.step = min([own(own > 0), blocks{1}.stop / 50]);
     end
@@ -33,10 +36,12 @@ function blocks = with_periods(blocks)
     for pass = 1:numel(blocks)
         for b = find(own < 0)
             periods(b) = gcd(0, 0, num2cell(periods(blocks{b}.sources(:, 1))){:});
+            constant(b) |= stateless(b) && all(constant(blocks{b}.sources(:, 1)));
         end
     end
     for b = 1:numel(blocks)
         blocks{b}.period = max(periods(b), 1);
+        blocks{b}.constant = constant(b);
     end
 end
 

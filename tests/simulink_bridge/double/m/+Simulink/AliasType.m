@@ -1,0 +1,5 @@
+classdef AliasType
+    properties
+        BaseType = 'double'
+    end
+end

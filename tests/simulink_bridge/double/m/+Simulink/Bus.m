@@ -1,0 +1,5 @@
+classdef Bus
+    properties
+        Elements
+    end
+end

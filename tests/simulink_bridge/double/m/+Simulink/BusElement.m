@@ -1,0 +1,8 @@
+classdef BusElement
+    properties
+        Name
+        DataType = 'double'
+        Min = []
+        Max = []
+    end
+end
