@@ -45,7 +45,11 @@ def test_parameters_reach_their_fields_as_doubles(kind):
     """)
     odd = "speed'); exit; %"
     values = {"count": 3, "ctrl.kp": 0.5, "table(2,3)": 6.0, "axle(2).gain": 7.0, odd: 8.0}
-    with started(kind(function=function, targets={odd: "v"}), values) as simulator:
+    variables = {"table": [[0, 0, 0], [0, 0, 0]]}
+    values["axle(1).gain"] = 1.0
+    with started(
+        kind(function=function, targets={odd: "v"}, variables=variables), values
+    ) as simulator:
         assert simulator.simulate(dict(reversed(values.items()))) == {
             "half": 1.5,
             "nested.count": 3,

@@ -18,11 +18,13 @@ def write_function(body, signature="out = model(p)"):
     return write("model.m", f"function {signature}\n{textwrap.dedent(body)}\nend")
 
 
-def context(defaults, timeout=None, output=None, seat=0):
+def context(defaults, timeout=None, output=None, seat=0, bounds=None, steps=None):
     scratch = Path("scratch").absolute()
     scratch.mkdir(exist_ok=True)
     log = Path(f"seat{seat}.log").absolute()
-    return Context(defaults, {}, output, 7, timeout, seat, log, scratch, own_process=False)
+    return Context(
+        defaults, bounds or {}, output, 7, timeout, seat, log, scratch, False, steps=steps or {}
+    )
 
 
 @contextlib.contextmanager

@@ -15,9 +15,13 @@ r.wheels = [struct('slip', timeseries(t, t)), struct('slip', timeseries(2 * t, t
 r.matrix = timeseries(reshape(1:16, 2, 2, 4), t);
 r.counts = timeseries(int8([100; 100; 100; 100]), t);
 r.once = timeseries(7, 0);
+r.stepped = setinterpmethod(timeseries([0; 5], [0; 0.1]), 'zoh');
+r.disabled = timeseries([4; 4], [0; 0.25]);
+r.offset = timeseries([1; 2], [0.25; 0.75]);
+r.tail = timeseries([1; 2], [0.5; 1]);
 r.never = timeseries([], []);
 r.untimed = [1; 2];
-signals = simtune_signals(Simulink.SimulationOutput(r, '', 0));
+signals = simtune_signals(Simulink.SimulationOutput(r, '', 0, [0, 1]));
 """
 
 CASES = [
@@ -27,6 +31,12 @@ CASES = [
     ("matrix", 3, "final", "15"),
     ("counts", 0, "rms", "100"),
     ("once", 0, "mean", "7"),
+    ("once", 0, "integral", "7"),
+    ("stepped", 0, "mean", "4.5"),
+    ("disabled", 0, "integral", "1"),
+    ("offset", 0, "integral", "1.25"),
+    ("tail", 0, "max", "starts at 0.5"),
+    ("tail", 0, "final", "2"),
     ("untimed", 0, "max", "2"),
     ("untimed", 0, "mean", "saved without times"),
     ("never", 0, "final", "has no samples"),
@@ -38,7 +48,8 @@ CASES = [
 def test_reductions(tmp_path):
     code = LOGS + "".join(
         f"o = struct('name', 'y', 'signal', '{name}', 'element', {element}, 'reduce', '{how}');"
-        "try, [~, y] = simtune_reduce(signals, {o}); printf('%.12g\\n', y{1});"
+        "o.starts_late = false;"
+        "try, [~, y] = simtune_reduce(signals, {o}, [0, 1]); printf('%.12g\\n', y{1});"
         "catch failure\n disp(failure.message); end\n"
         for name, element, how, _ in CASES
     )

@@ -56,6 +56,7 @@ class Context:
     maximize: bool = False
     # The least and the most that constraints allow of each output, as far as they are numbers.
     limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    steps: Mapping[str, float] = field(default_factory=dict)  # of the parameters that have one
 
 
 class Simulator(ABC):

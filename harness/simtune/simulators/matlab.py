@@ -141,7 +141,10 @@ class FunctionSimulator(EngineSimulator[FunctionSettings]):
             "load_function",
             name=self.settings.function.stem,
             extra=self.settings.arguments,
-            places=list(self._places.values()),
+            targets=[
+                {"name": name, "steps": steps, "samples": samples(name, self.context)}
+                for name, steps in self._places.items()
+            ],
             output=self.context.output or "",
         )
 
@@ -153,6 +156,19 @@ def check_targets(targets: Iterable[str], context: Context) -> None:
     for name in targets:
         if name not in context.defaults:
             raise StudyError(f"simulator.targets: the study has no parameter {name!r}")
+
+
+def samples(name: str, context: Context) -> list[float]:
+    """Pick numbers that the study may give a parameter. What holds these can hold the others."""
+    default = context.defaults[name]
+    numbers = [] if isinstance(default, str) else [float(default)]
+    if name not in context.bounds:
+        return numbers
+    lower, upper = context.bounds[name]
+    if step := context.steps.get(name):
+        last = lower + step * math.floor((upper - lower) / step + 1e-9)
+        return [*numbers, lower, min(last, upper), min(lower + step, upper)]
+    return [*numbers, lower, upper, lower + (upper - lower) / math.pi]  # on no round step
 
 
 def place(name: str, target: str | None) -> list[names.Step]:

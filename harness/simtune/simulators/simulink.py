@@ -6,7 +6,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from simtune.errors import StudyError
-from simtune.simulators.matlab import EngineSimulator, check_distinct, check_targets, place
+from simtune.simulators.matlab import EngineSimulator, check_distinct, check_targets, place, samples
 from simtune.study.matlab_settings import Output, SimulinkSettings, Target
 from simtune_bridge.names import Step
 
@@ -63,7 +63,7 @@ class SimulinkSimulator(EngineSimulator[SimulinkSettings]):
         check_targets(self.settings.targets, self.context)
         targets: list[dict[str, object]] = []
         places: dict[str, list[Step]] = {}
-        for name, default in self.context.defaults.items():
+        for name in self.context.defaults:
             target = self.settings.targets.get(name, Target())
             if target.block and target.parameter:
                 places[name] = [f"{target.block}/", target.parameter]
@@ -71,8 +71,9 @@ class SimulinkSimulator(EngineSimulator[SimulinkSettings]):
             else:
                 steps, workspace = place(name, target.variable), target.workspace or ""
                 places[name] = [workspace, *steps]
+                numbers = samples(name, self.context)
                 targets.append(
-                    {"name": name, "steps": steps, "workspace": workspace, "default": default}
+                    {"name": name, "steps": steps, "workspace": workspace, "samples": numbers}
                 )
         check_distinct(places)
         return targets
@@ -87,6 +88,7 @@ class SimulinkSimulator(EngineSimulator[SimulinkSettings]):
                 "signal": output.signal or name,
                 "reduce": output.reduce,
                 "element": output.element or 0,
+                "starts_late": output.starts_late,
             }
             for name, output in outputs.items()
         ]

@@ -108,6 +108,7 @@ class SimulatorWorker(Worker):
             own_process=study.pool.backend == "ray",
             maximize=study.objective.goal == "maximize",
             limits=_limits(study),
+            steps={name: p.spacing for name, p in parameters if p.spacing},
         )
         if copy and not settings.IS_BUILT_IN:
             context = dataclasses.replace(context, folder=copy.folder, locate=copy.locate)

@@ -85,7 +85,7 @@ class EngineSettings(SimulatorSettings):
         (), description="Folders to add to the path, besides those of the files named here."
     )
     variables: dict[Identifier, Data] = Field(
-        {}, description="Values to put in the base workspace before the init files."
+        {}, description="Values for the base workspace. Init files see them, and cannot undo them."
     )
     init: Annotated[tuple[InitFile, ...], BeforeValidator(as_list)] = Field(
         (), description="Scripts to run and .mat files to load, once in each engine."
@@ -236,6 +236,9 @@ class Output(Section):
         "final", description="How the signal becomes a number. Averages are weighted by time."
     )
     element: int | None = Field(None, ge=1, description="Which element of a vector, from 1.")
+    starts_late: bool = Field(
+        False, description="Accept a signal that begins after the run, as in an enabled subsystem."
+    )
 
 
 class SimulinkSettings(EngineSettings):

@@ -1,9 +1,9 @@
 function reply = simtune_entry(request)
 % The one function that simtune calls, in MATLAB and in GNU Octave.
 %
-% It catches its own errors. The reply is one scalar struct of doubles, char rows and row cells of
-% those, which is what the MATLAB engine can hand to Python. State is kept in the root object's
-% application data, where a model's "clear all" cannot reach it.
+% It catches its own errors. The reply is one scalar struct of doubles, logicals, char rows and row
+% cells of those, which is what the MATLAB engine can hand to Python. State is kept in the root
+% object's application data, where a model's "clear all" cannot reach it.
     reply = struct();
     try
         switch request.action
@@ -14,6 +14,7 @@ function reply = simtune_entry(request)
             case 'reseed'
                 session = getappdata(0, 'simtune_session');
                 session.seed = request.seed;
+                session.has_seeds = true;
                 setappdata(0, 'simtune_session', session);
             case 'load_function'
                 simtune_load_function(request);

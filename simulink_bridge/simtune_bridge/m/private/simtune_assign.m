@@ -45,7 +45,12 @@ function value = replace_number(old, number, place)
     else
         value = cast(number, class(old));
     end
-    if (isinteger(old) || islogical(old)) && double(value) ~= number
+    if isa(old, 'embedded.fi')
+        rounded = abs(double(value) - number) > 1e-6 * abs(number);
+    else
+        rounded = (isinteger(old) || islogical(old)) && double(value) ~= number;
+    end
+    if rounded
         error('simtune:study', ...
               '%s is %s and cannot hold %.17g; give the parameter a step and bounds that fit', ...
               place, simtune_describe(old), number);

@@ -27,21 +27,61 @@ function [dialogs, variables] = simtune_find_targets(model, targets)
     if ~isempty(problems)
         error('simtune:study', '%s', strjoin(problems, newline()));
     end
+    variables = with_hidden_variables(variables, model, usage);
 end
 
-function variables = with_part(variables, target)
-% Several parameters may be parts of one variable, which is then set once and whole.
-    name = target.steps{1};
+function variables = with_hidden_variables(variables, model, usage)
+% A model workspace or a dictionary can hide the study's variables, which are in the base workspace.
+% Each run then overrides them where the model looks.
+    session = getappdata(0, 'simtune_session');
+    names = fieldnames(session.variables);
+    for i = 1:numel(names)
+        owners = workspaces_with(names{i}, model, usage);
+        for j = 1:numel(owners)
+            found = read_variable(names{i}, owners{j}, model);
+            [value, hidden] = simtune_overlay(found, session.variables.(names{i}));
+            if hidden
+                [variables, k] = with_variable(variables, names{i}, owners{j}, value);
+                variables{k}.original = value;
+            end
+        end
+    end
+end
+
+function owners = workspaces_with(variable, model, usage)
+    owners = {};
+    if Simulink.data.existsInGlobal(model, variable)
+        owners{end + 1} = '';
+    end
+    if hasVariable(get_param(model, 'ModelWorkspace'), variable)
+        owners{end + 1} = model;
+    end
+    for i = 1:numel(usage)
+        if strcmp(usage(i).Name, variable) && strcmp(usage(i).SourceType, 'model workspace')
+            owners{end + 1} = usage(i).Source; %#ok<AGROW>
+        end
+    end
+    owners = unique(owners);
+end
+
+function [variables, k] = with_variable(variables, name, owner, original)
+% Add a variable to those that each run overrides, unless it is there. k is its place among them.
     scope = {};
-    if ~isempty(target.owner)
-        scope = {'Workspace', target.owner};
+    if ~isempty(owner)
+        scope = {'Workspace', owner};
     end
     k = find(cellfun(@(v) strcmp(v.name, name) && isequal(v.scope, scope), variables));
     if isempty(k)
         k = numel(variables) + 1;
         variables{k} = struct('name', name, 'scope', {scope}, 'parts', {{}});
-        variables{k}.original = target.original;
+        variables{k}.original = original;
     end
+end
+
+function variables = with_part(variables, target)
+% Several parameters may be parts of one variable, which is then set once and whole.
+    name = target.steps{1};
+    [variables, k] = with_variable(variables, name, target.owner, target.original);
     target.steps = target.steps(2:end);
     if isa(target.original, 'Simulink.Parameter') && ...
        ~isequal(target.steps(1:min(end, 1)), {'Value'})
@@ -50,7 +90,8 @@ function variables = with_part(variables, target)
     if any(cellfun(@(part) isequal(part.steps, target.steps), variables{k}.parts))
         error('simtune:study', 'another parameter sets the same number in %s', name);
     end
-    variables{k}.parts{end + 1} = struct('steps', {target.steps}, 'index', target.index);
+    variables{k}.parts{end + 1} = struct('steps', {target.steps}, 'index', target.index, ...
+                                         'range', target.range);
 end
 
 function usage = variables_in_use(model)
@@ -82,21 +123,33 @@ function target = find_variable(model, target, usage)
         target.owner = target.workspace;
     end
 
-    if ~isempty(target.owner)
-        load_system(target.owner);
-        workspace = get_param(target.owner, 'ModelWorkspace');
+    target.original = read_variable(variable, target.owner, user);
+    steps = target.steps(2:end);
+    target.range = simtune_range(target.original, steps, user);
+    % Rounding by a millionth of the values' spread is harmless: a single does as much.
+    samples = [target.samples{:}];
+    target.range.tolerance = 1e-6 * (max(samples) - min(samples));
+    for number = samples
+        simtune_assign(target.original, steps, number, variable);
+        simtune_check_range(target.range, number, variable);
+    end
+end
+
+function value = read_variable(variable, owner, user)
+    if ~isempty(owner)
+        load_system(owner);
+        workspace = get_param(owner, 'ModelWorkspace');
         if ~hasVariable(workspace, variable)
-            error('simtune:study', 'the workspace of %s has no %s', target.owner, variable);
+            error('simtune:study', 'the workspace of %s has no %s', owner, variable);
         end
-        target.original = getVariable(workspace, variable);
+        value = getVariable(workspace, variable);
     else
         load_system(user);  % a referenced model may have a dictionary of its own
         if ~Simulink.data.existsInGlobal(user, variable)
             error('simtune:study', 'neither the base workspace nor a dictionary has %s', variable);
         end
-        target.original = Simulink.data.evalinGlobal(user, variable);
+        value = Simulink.data.evalinGlobal(user, variable);
     end
-    simtune_assign(target.original, target.steps(2:end), target.default, variable);
 end
 
 function [owner, user] = find_owner(model, variable, usage)

@@ -4,12 +4,7 @@ function simtune_load_function(request)
     plan.name = request.name;
     plan.output = request.output;
     plan.extra = cellfun(@simtune_arrays, request.extra, 'UniformOutput', false);
-    plan.places = cellfun(@subscripts, request.places, 'UniformOutput', false);
+    plan.places = cellfun(@(target) target.steps, request.targets, 'UniformOutput', false);
+    plan.template = simtune_template(request.targets);
     setappdata(0, 'simtune_plan', plan);
-end
-
-function place = subscripts(steps)
-    types = repmat({'()'}, size(steps));
-    types(cellfun(@ischar, steps)) = {'.'};
-    place = struct('type', types, 'subs', steps);
 end

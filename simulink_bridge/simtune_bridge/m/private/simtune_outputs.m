@@ -17,7 +17,7 @@ function reply = simtune_outputs(result, source, objective)
               source, strtrim([simtune_describe(values{wrong}) ' ' label(names{wrong})]));
     end
     reply.names = names(usable);
-    reply.values = cellfun(@(v) full(double(v)), values(usable), 'UniformOutput', false);
+    reply.values = cellfun(@simtune_number, values(usable), 'UniformOutput', false);
 end
 
 function [names, values] = flatten(record, prefix)

@@ -1,5 +1,6 @@
-function [names, values] = simtune_reduce(signals, outputs)
+function [names, values] = simtune_reduce(signals, outputs, span)
 % One number for each output. With none asked for, the final value of every scalar signal.
+% The span holds the times at which the run began and ended.
     known = cellfun(@(s) s.name, signals, 'UniformOutput', false);
     if isempty(outputs)
         [names, values] = final_values(signals, known);
@@ -9,7 +10,16 @@ function [names, values] = simtune_reduce(signals, outputs)
     values = cell(size(names));
     for i = 1:numel(outputs)
         s = find_signal(signals, known, outputs{i}.signal);
-        values{i} = reduce(s, column(s, outputs{i}.element), outputs{i}.reduce);
+        y = column(s, outputs{i}.element);
+        if strcmp(outputs{i}.reduce, 'final')
+            values{i} = simtune_number(y(end));
+            continue
+        end
+        if ~outputs{i}.starts_late
+            check_start(s, span(1));
+        end
+        [s, y] = held_until(s, double(y), span(2));
+        values{i} = reduce(s, y, outputs{i}.reduce);
     end
 end
 
@@ -22,7 +32,7 @@ function [names, values] = final_values(signals, known)
     full_names = known(usable);
     repeated = cellfun(@(name) sum(strcmp(names, name)) > 1, names);
     names(repeated) = full_names(repeated);
-    values = cellfun(@(s) double(s.data(end)), signals(usable), 'UniformOutput', false);
+    values = cellfun(@(s) simtune_number(s.data(end)), signals(usable), 'UniformOutput', false);
 end
 
 function answer = is_number_series(s)
@@ -54,16 +64,39 @@ function y = column(s, element)
         error('simtune:study', 'signal "%s" has %d element(s); choose one with "element"', ...
               s.name, width);
     end
-    y = double(s.data(:, max(element, 1)));
+    y = s.data(:, max(element, 1));
     if ~isreal(y)
         error('simtune:simulation', 'signal "%s" is complex', s.name);
     end
 end
 
+function check_start(s, start)
+% Refuse a log that has lost its beginning. A sample time's offset is less than one interval.
+    if isempty(s.time) || s.time(1) <= start
+        return
+    end
+    if isscalar(s.time) || s.time(1) - start > 0.999 * (s.time(2) - s.time(1))
+        error('simtune:study', ...
+              ['signal "%s" starts at %g, but the run at %g. If its log keeps only the last ' ...
+               'samples, lift that limit. If it does start late, as in an enabled subsystem, ' ...
+               'give the output starts_late = true.'], s.name, s.time(1), start);
+    end
+end
+
+function [s, y] = held_until(s, y, stop)
+% Add a sample at the end of the run: constant, slow and triggered signals have none there.
+% A continuous signal that ends long before has been switched off, and is left as it is.
+    if isempty(s.time) || ~isfinite(stop) || s.time(end) >= stop
+        return
+    end
+    if s.held || isscalar(s.time) || stop - s.time(end) <= s.time(end) - s.time(end - 1)
+        s.time = [s.time; stop];
+        y = [y; y(end)];
+    end
+end
+
 function value = reduce(s, y, how)
-    if strcmp(how, 'final')
-        value = y(end);
-    elseif any(isnan(y))  % min and max would skip it
+    if any(isnan(y))  % min and max would skip it
         value = NaN;
     else
         switch how

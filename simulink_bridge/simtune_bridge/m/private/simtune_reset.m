@@ -4,5 +4,5 @@ function simtune_reset()
     if ~strcmp(pwd(), session.work)
         cd(session.work);
     end
-    rng(session.seed, 'twister');
+    simtune_seed(session.seed);
 end

@@ -1,11 +1,16 @@
 function reply = simtune_run_model(request)
 % One simulation of the loaded model.
     plan = getappdata(0, 'simtune_plan');
+    session = getappdata(0, 'simtune_session');
     in = with_parameters(plan, request.values);
+    if session.has_seeds
+        in = with_seed(in, plan.noise, session.seed);
+    end
     simtune_reset();
     % Logged data is read lazily from a temporary file, so it is cleared only on the way out.
     tidy = onCleanup(@clear_logged_data);
     out = sim(in);
+    simtune_check_variables(rmfield(session.variables, plan.tuned_variables));
     check_ending(out, plan.ends_at);
 
     reply.names = cell(1, 0);
@@ -14,7 +19,9 @@ function reply = simtune_run_model(request)
         reply = simtune_outputs(simtune_call(plan.postprocess, out), plan.postprocess, plan.output);
     end
     if isempty(plan.postprocess) || ~isempty(plan.outputs)
-        [names, values] = simtune_reduce(simtune_signals(out), plan.outputs);
+        info = out.SimulationMetadata.ModelInfo;  % its StopTime is when the run really ended
+        span = [info.StartTime, info.StopTime];
+        [names, values] = simtune_reduce(simtune_signals(out), plan.outputs, span);
         reply.names = [reply.names, names];
         reply.values = [reply.values, values];
     end
@@ -32,9 +39,21 @@ function in = with_parameters(plan, values)
         value = variable.original;
         for k = 1:numel(variable.parts)
             part = variable.parts{k};
+            simtune_check_range(part.range, values{part.index}, variable.name);
             value = simtune_assign(value, part.steps, values{part.index}, variable.name);
         end
         in = setVariable(in, variable.name, value, variable.scope{:});
+    end
+end
+
+function in = with_seed(in, noise, seed)
+% Shift every block's seed by the same amount, so that blocks which differed still do. The factor
+% keeps a block with seed 2 in one run from repeating a block with seed 1 in the next.
+    modulus = 2 ^ 31 - 1;
+    shift = mod(1000003 * seed, modulus);
+    for i = 1:numel(noise)
+        text = sprintf('mod(double(%s) + %d, %d)', noise{i}.seed, shift, modulus);
+        in = setBlockParameter(in, noise{i}.block, noise{i}.field, text);
     end
 end
 
