@@ -163,6 +163,16 @@ def test_octave_works_in_the_copy_and_a_folder_that_init_adds_is_frozen():
         run(study, optimizer__iterations=2)
 
 
+@pytest.mark.octave
+def test_a_function_in_the_studys_folder_does_not_hide_the_named_one():
+    for folder, offset in ((".", 5), ("new", 1)):
+        write(f"{folder}/f.m", f"function y = f(p)\ny = {offset} + p.a ^ 2;\nend")
+    study = write("study.toml", STUDY.replace(PYTHON, 'kind = "octave"\nfunction = "new/f.m"'))
+    with pytest.raises(simtune.StudyError, match=r"would hide new/f\.m"):
+        run(study)
+    assert offsets(run(study, simulator__ignore="./f.m", optimizer__iterations=1)) == {1}
+
+
 def test_named_paths_outside_the_folder_and_linked_folders_are_frozen_too():
     write("common/k.txt", "1")
     write("far/away/j.txt", "10")

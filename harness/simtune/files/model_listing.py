@@ -68,11 +68,18 @@ def path_of(name: str, folder: Path) -> Path:
 
 
 def is_ignored(name: str, patterns: Iterable[str]) -> bool:
-    """Say whether a pattern fits the name, its last part, or those of a folder above it."""
+    """Say whether a pattern fits the file or a folder above it.
+
+    One with a / inside counts from the model's folder, and any other at every depth.
+    """
     parts = name.split("/")
-    forms = [*parts, *("/".join(parts[:end]) for end in range(2, len(parts) + 1))]
-    tidy = (pattern.replace("\\", "/").removeprefix("./").rstrip("/") for pattern in patterns)
-    return any(pattern in forms or fnmatch.filter(forms, pattern) for pattern in tidy)
+    paths = ["/".join(parts[:end]) for end in range(1, len(parts) + 1)]
+    for written in patterns:
+        pattern = written.replace("\\", "/").rstrip("/")
+        forms, pattern = (paths if "/" in pattern else parts), pattern.removeprefix("./")
+        if pattern in forms or fnmatch.filter(forms, pattern):
+            return True
+    return False
 
 
 def is_environment(folder: Path) -> bool:

@@ -17,6 +17,9 @@ EQUAL_LATER = 12
 # Generations without a result in which a guarded search narrows, to 1/243 of its first width.
 NARROWING_GENERATIONS = 6
 REMEMBERED_FAILURES = 1000
+MISSING_FILE = re.compile(
+    "No such file|not found|(unable to|not) (find|open)|No module", re.IGNORECASE
+)
 
 
 def has_failed(study: Study, evaluations: EvaluationLog, first: int, last: int) -> bool:
@@ -92,6 +95,11 @@ def failure_error(failures: Sequence[Evaluation], folder: Path) -> JobError:
     if (log := seat_log(folder / "logs", first.seat or 0)).exists():
         lines.append(f"The simulator's output is in {log}")
     lines.append("Fix the cause and run the same command again, which repeats what failed here.")
+    if any(MISSING_FILE.search(failure.message) for failure in failures):
+        lines.append(
+            "Simulations run in a copy of the model's folder. Name a file that lies outside it, "
+            "or that is left out, in simulator.depends_on."
+        )
     if first.iteration:
         lines.append("If that takes a change to the model's files, add --accept-model-change.")
         lines.append("If the candidates are to blame, add --set optimizer.keep_going=true.")

@@ -1,10 +1,12 @@
 """Simulators that hold one MATLAB or Octave for their whole life."""
 
+import itertools
 import math
 import time
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from filelock import FileLock
@@ -23,6 +25,8 @@ from simtune.study.matlab_settings import MOCK_HINT, EngineSettings, FunctionSet
 from simtune_bridge import names
 from simtune_bridge.engine import Engine
 from simtune_bridge.errors import CodeError, EngineLost, EngineTimeout, NoLicence, NotInstalled
+
+CODE_SUFFIXES = (".m", ".p", ".slx", ".mdl")
 
 Settings = TypeVar("Settings", bound=EngineSettings)
 
@@ -96,9 +100,11 @@ class EngineSimulator(Simulator, Generic[Settings]):
         """Set the path and the variables, and run the init files."""
         settings = self.settings
         folders = [file.parent for file in (*settings.code(), *settings.init)]
+        work = self.context.folder or self.engine.folder / "work"
+        _refuse_hidden_files(work, [*folders, *settings.path])
         self.set_up(
             "prepare",
-            work=str((self.engine.folder / "work").resolve()),
+            work=str(work.resolve()),
             path=[str(folder) for folder in dict.fromkeys([*folders, *settings.path])],
             variables=settings.variables,
             init=[str(file) for file in settings.init],
@@ -150,6 +156,17 @@ class FunctionSimulator(EngineSimulator[FunctionSettings]):
 
     def simulate(self, parameters: dict[str, float]) -> object:
         return self.run("call_function", parameters, self.context.timeout)
+
+
+def _refuse_hidden_files(work: Path, path: list[Path]) -> None:
+    """Refuse code in the working folder that MATLAB would run in place of what the study names."""
+    for folder in itertools.takewhile(lambda each: each != work, path):
+        for file in (file for file in folder.glob("*.*") if file.suffix in CODE_SUFFIXES):
+            if (work / file.name).exists():
+                raise StudyError(
+                    f"{file.name} in the study's folder would hide {folder.name}/{file.name}. "
+                    f'Rename one, or add simulator.ignore = ["./{file.name}"].'
+                )
 
 
 def check_targets(targets: Iterable[str], context: Context) -> None:
