@@ -30,6 +30,16 @@ class Estimate:
         )
 
 
+def one_sided_reach(deviation: float, count: int, comparisons: int = 1) -> float:
+    """Compute how far above the mean of `count` samples the true mean may lie, by Student's t.
+
+    With Bonferroni's correction, all of `comparisons` such bounds hold together at 95%.
+    """
+    if count < 2:
+        return math.inf
+    return deviation / math.sqrt(count) * float(stdtrit(count - 1, 1 - RISK / comparisons))
+
+
 def estimate(samples: ArrayLike, comparisons: int = 1) -> Estimate:
     """Student's t interval. Given paired differences, this is the paired t-test.
 

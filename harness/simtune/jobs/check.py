@@ -24,15 +24,17 @@ from simtune.jobs.wording import counted, duration
 from simtune.pool.footprint import Footprint
 from simtune.pool.opening import count_workers, open_simulator_pool, receipts_of
 from simtune.pool.pool import Pool, seat_log
-from simtune.problems.scoring import combine, readings
+from simtune.problems.budget import search_schedule
+from simtune.problems.scoring import combine, readings, watched_values
 from simtune.problems.space import Space
+from simtune.problems.verdict import why_seeds_change_nothing
 from simtune.problems.warm_start import read_warm_start
 from simtune.simulators.worker import request_for
 from simtune.store.evaluations import Result
 from simtune.store.simulations import Simulation, result_of
 from simtune.study.model_files import survey_model
 from simtune.study.reading import Overrides, read_study
-from simtune.study.scenarios import Case
+from simtune.study.scenarios import FIRST_FRESH_SEED, Case
 from simtune.study.study import Study
 
 NOISE_MARGIN = 2  # a change within this many baseline-to-baseline differences proves nothing
@@ -46,6 +48,7 @@ class Findings:
     is_deterministic: bool
     dead_parameters: list[str]  # those that left the objective and every limited output as it was
     run_seconds: float  # estimated
+    seeds_matter: bool | None = None  # None for a study that has no seeds and declares no noise
 
 
 def check(
@@ -71,13 +74,15 @@ def check(
     workers = count_workers(study.pool, simulator.memory_per_worker)
     for line in _problem(study):
         say(line)
-    points, each = len(study.free) + 2, len(_first_cases(study))
+    points, each = len(study.free) + 2 + study.is_random, len(_first_cases(study))
     rounds = each + math.ceil((points - 1) * each / workers)
     say(
         f"This check takes {counted(points * each, 'simulation')} in {rounds} rounds on "
         f"{counted(workers, 'worker')}, and {'two' if each == 1 else 2 * each} more for each "
         "parameter that seems to change nothing."
     )
+    if study.is_random:
+        say(f"If the seed seems to change nothing, it takes {len(study.free) * each} more.")
     with (
         open_simulator_pool(study, model, folder, workers=1) as pool,
         open_monitor(folder, visible=True) as monitor,
@@ -103,7 +108,7 @@ def _freeze(study: Study, folder: Path) -> FrozenModel:
 
 def _problem(study: Study) -> Iterator[str]:
     """How the budget will be spent, where that is not simply one candidate a seat."""
-    schedule, cases, seats = study.schedule(), len(study.cases()), study.pool.seats
+    schedule, cases, seats = search_schedule(study), len(study.cases()), study.pool.seats
     if cases > 1:
         yield (
             f"A candidate takes {cases} simulations, so {schedule.candidates} of them fill "
@@ -111,6 +116,9 @@ def _problem(study: Study) -> Iterator[str]:
             f"{counted(schedule.rounds, 'iteration')}. The run tries up to "
             f"{counted(schedule.candidates * schedule.batches, 'candidate')}."
         )
+    if schedule.measure_after:
+        measuring = counted(len(schedule.measure_after) * schedule.measurement, "iteration")
+        yield f"The search spends {measuring} on measuring the noise of the limited outputs."
     if schedule.validation:
         yield f"The last {schedule.validation} iterations validate the result on fresh seeds."
     elif study.is_random and study.validation.iterations is None:
@@ -130,7 +138,7 @@ class _Check:
     def __init__(self, study: Study, pool: Pool, monitor: Monitor, say: Callable[[str], object]):
         self.study, self.pool, self.monitor, self.say = study, pool, monitor, say
         self.space, self.cases = Space(study), _first_cases(study)
-        self.keys = itertools.count()
+        self.keys, self.fresh_seeds = itertools.count(), itertools.count(FIRST_FRESH_SEED)
         self.footprint = Footprint(seat_log(pool.logs, 0))
         self.seconds: list[float] = []
 
@@ -140,9 +148,12 @@ class _Check:
         moves = [(name, self._nudged(name)) for name in self.study.free]
         *moved, again = self._simulate([*({name: value} for name, value in moves), {}])
         noise = self._compare_baselines(baseline, again)
-        dead = self._find_dead(baseline, noise, dict(zip(moves, moved, strict=True)))
+        tried, seeds_matter = dict(zip(moves, moved, strict=True)), None
+        if self.study.is_random:
+            seeds_matter = any(noise) or self._try_seeds(baseline, tried)
+        dead = self._find_dead(baseline, noise, tried)
         seconds = self._estimate(baseline, workers)
-        return Findings(self._readings(baseline)[0], not any(noise), dead, seconds)
+        return Findings(baseline.objective or 0.0, not any(noise), dead, seconds, seeds_matter)
 
     def _start_one_worker(self) -> Result:
         began = time.monotonic()
@@ -157,13 +168,10 @@ class _Check:
             self.say(f"  It {verdict} {reading.constraint}: {reading}.")
         return baseline
 
-    def _readings(self, result: Result) -> list[float]:
-        """All that steers the search: the objective, and each limited output."""
-        limited = (reading.value for reading in readings(self.study, result.outputs, {}))
-        return [result.objective or 0.0, *limited]
-
     def _changes(self, baseline: Result, other: Result) -> list[float]:
-        pairs = zip(self._readings(baseline), self._readings(other), strict=True)
+        pairs = zip(
+            watched_values(self.study, baseline), watched_values(self.study, other), strict=True
+        )
         return [abs(after - before) for before, after in pairs]
 
     def _compare_baselines(self, baseline: Result, again: Result) -> list[float]:
@@ -177,6 +185,25 @@ class _Check:
             if self.study.is_repeatable:
                 self.say("  Set simulator.noisy = true, so that the run validates its result.")
         return noise
+
+    def _try_seeds(self, baseline: Result, tried: dict[tuple[str, float], Result]) -> bool:
+        """Tell whether another seed changes a result. The baseline alone may be free of noise."""
+
+        def differs(before: Result, after: Result) -> bool:
+            if "ok" in (before.status, after.status) and before.status != after.status:
+                return True
+            return after.status == "ok" and any(self._changes(before, after))
+
+        matters = differs(baseline, *self._simulate([{}], on_fresh_seeds=True))
+        if not matters:
+            again = self._simulate([{name: x} for name, x in tried], on_fresh_seeds=True)
+            matters = any(map(differs, tried.values(), again))
+        if matters:
+            self.say("Another seed gives another result.")
+        else:
+            self.say("The seed changes nothing, so a run cannot validate its result.")
+            self.say(f"  {why_seeds_change_nothing(self.study)}")
+        return matters
 
     def _find_dead(
         self, baseline: Result, noise: list[float], tried: dict[tuple[str, float], Result]
@@ -215,10 +242,11 @@ class _Check:
             self.say(f"  Possible cause: {cause}")
 
     def _estimate(self, baseline: Result, workers: int) -> float:
-        study, schedule = self.study, self.study.schedule()
+        study, schedule = self.study, search_schedule(self.study)
         iterations, seats = study.optimizer.iterations, study.pool.seats
         candidates = schedule.batches * schedule.candidates + 1 + bool(study.warm_start)
-        simulations = candidates * len(study.cases()) + schedule.validation * seats
+        retesting = schedule.validation + len(schedule.measure_after) * schedule.measurement
+        simulations = candidates * len(study.cases()) + retesting * seats
         # An iteration lasts as long as its share of the work, and never less than its slowest.
         mean = sum(self.seconds) / len(self.seconds)
         seconds = mean + iterations * max(mean * math.ceil(seats / workers), max(self.seconds))
@@ -261,8 +289,12 @@ class _Check:
         allowed = (x for x in values if x != p.baseline and self.space.allows(baseline | {name: x}))
         return next(allowed, p.nearest(goal))
 
-    def _simulate(self, changes: list[dict[str, float]]) -> list[Result]:
-        plans = [{next(self.keys): case for case in self.cases} for _ in changes]
+    def _simulate(
+        self, changes: list[dict[str, float]], *, on_fresh_seeds: bool = False
+    ) -> list[Result]:
+        fresh = (self.study.cases(next(self.fresh_seeds)) for _ in changes)
+        cases = fresh if on_fresh_seeds else [self.cases] * len(changes)
+        plans = [{next(self.keys): case for case in each} for each in cases]
         for plan, change in zip(plans, changes, strict=True):
             for key, case in plan.items():
                 self.pool.submit(key, request_for(self.space.allowed(change), case))

@@ -4,19 +4,23 @@ import itertools
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from simtune.jobs import alarms
 from simtune.jobs.cma_search import CmaSearch
 from simtune.jobs.job import Job
 from simtune.jobs.monitor import Monitor
+from simtune.jobs.retesting import Retester, halves
 from simtune.jobs.simulating import Ledger, submit
 from simtune.pool.pool import Pool
+from simtune.problems.budget import search_schedule
+from simtune.problems.margins import with_margins
+from simtune.problems.scoring import loss
 from simtune.problems.space import Space
-from simtune.problems.stopping import rule_to_stop
-from simtune.problems.validation import Span, Validator
+from simtune.problems.stopping import Standing, has_time, rule_to_stop
 from simtune.simulators.worker import Request
 from simtune.store.evaluations import EvaluationLog
-from simtune.store.searches import Phase, SearchState, StopReason
+from simtune.store.searches import Phase, SearchState, Span, StopReason, recorded_standing
 from simtune.study.scenarios import Order
 from simtune.study.schedule import least_validation
 from simtune_optimizer.config import CMAConfig
@@ -25,6 +29,7 @@ from simtune_optimizer.config import CMAConfig
 class Search:
     """Batches of candidates, then validation's two, each asked for once the last has ended.
 
+    Under noisy limits, measurements of the noise come between the batches.
     State is stored together with the points it asked for, so a resume never asks anew.
     """
 
@@ -39,11 +44,13 @@ class Search:
     ) -> None:
         self.job, self.study, self.run = job, job.study, run
         self.config, self.iterations, self.seed = config, iterations, seed
-        self.schedule, self.space = job.study.schedule(iterations), Space(job.study)
+        self.schedule, self.space = search_schedule(job.study, iterations), Space(job.study)
         self.ledger = Ledger(job, run)
         self.evaluations = self.ledger.evaluations
         self.state = SearchState.load(job.database, run)
         self._start = self.space.position(start or job.study.baseline)
+        # The start counts too: a warm one must not meet the seeds that once selected it.
+        self.retester = Retester(job.study, self.evaluations, f"{seed} {self._start}")
         self.optimizer = CmaSearch(
             job.study,
             config,
@@ -84,19 +91,25 @@ class Search:
     def _move_on(self) -> None:
         state = self.state
         ended, state.phase = state.phase, None
+        validation = state.validation_first, state.validation_last
         if ended == "selection":
-            validator = self._validator()
-            self._validate("confirmation", validator.confirming, validator.confirmation())
+            self._update_margins(validation)
+            orders = self.retester.order_confirmation(validation, state.margins)
+            self._retest("confirmation", halves(validation)[1], orders)
             return
         if ended == "search":
             self._tell()
+        elif ended == "measurement":
+            self._update_margins((1, self.schedule.validation))
         elif ended == "confirmation":
-            self._validator().conclusion().save(self.job.database, self.run)
+            self.retester.conclusion(validation).save(self.job.database, self.run)
         if state.stop_reason is None or state.stopped_under != self._rules():
             state.resolution = self.optimizer.refit(self._batches())
             self._record()
             state.stop_reason, state.stopped_under = self._reason_to_stop(), self._rules()
-        if state.stop_reason is None:
+        if ended == "search" and self._begin_measurement():
+            state.stop_reason = None
+        elif state.stop_reason is None:
             self._ask()
         else:
             self._begin_validation()
@@ -126,13 +139,15 @@ class Search:
         self.state.is_flat = alarms.is_flat(self.study, self.evaluations, new)
         known = {each.id: each for each in new}
         results = [known.get(id) or self.evaluations.get(id) for id in self.state.asked]
-        self.optimizer.tell(results)
+        baseline = self.evaluations.baseline()
+        assert baseline is not None
+        self.optimizer.tell(with_margins(self.study, results, baseline, self.state.margins))
 
     def _reason_to_stop(self) -> StopReason | None:
         # A restart module is the optimiser's own answer to a plateau.
         goes_on = self.config.restart != "none" or self.study.optimizer.keep_going
         ahead = self.schedule.rounds + self.schedule.validation
-        rule = rule_to_stop(self.study, self.evaluations, self.state, ahead)
+        rule = rule_to_stop(self.study, self.state, self._standing_after, ahead)
         if rule == "target":
             return rule
         if self.state.last + ahead > self.iterations:
@@ -141,28 +156,63 @@ class Search:
             "flat" if self.state.is_flat and not goes_on else rule
         )
 
+    def _standing_after(self, iteration: int) -> Standing | None:
+        """Find how the leader stood then, as today's margins judge it."""
+        if not self.state.margins:
+            return recorded_standing(
+                self.job.database, self.run, iteration, self.study.objective.sign
+            )
+        searched = self.retester.searched(self.state.margins)
+        searched = replace(searched, candidates=[searched.baseline, *searched.candidates])
+        leader = next((each for each in searched.ranking() if each.iteration <= iteration), None)
+        return leader and (leader.violation or 0.0, loss(self.study, leader))
+
+    def _begin_measurement(self) -> bool:
+        """Begin to measure the noise if that is due, and leaves room for the search to go on."""
+        state, schedule = self.state, self.schedule
+        pending = self._pending_measurements()
+        is_due = pending and state.stop_reason is None and pending[0] <= state.last
+        may_be_luck = pending and state.stop_reason == "target" and not state.measurements
+        ahead = schedule.measurement + schedule.rounds + schedule.validation
+        fits = state.last + ahead <= self.iterations and has_time(self.study, state, ahead)
+        if not (fits and (is_due or may_be_luck)):
+            return False
+        span = state.last + 1, state.last + schedule.measurement
+        if orders := self.retester.order_measurement(span, state.margins):
+            state.measurements.append(span)
+            self._retest("measurement", span, orders)
+        return bool(orders)
+
+    def _pending_measurements(self) -> list[int]:
+        """List the iterations after which one is still due."""
+        measured = self.state.measurements
+        return [
+            due for due in self.schedule.measure_after if not measured or due >= measured[-1][0]
+        ]
+
+    def _update_margins(self, validation: Span) -> None:
+        """Take the margins that the batch just ended has shown."""
+        state = self.state
+        if self.study.output_constraints:
+            state.margins |= self.retester.margins_from((state.first, state.last), validation)
+
     def _begin_validation(self) -> None:
         """If the search has gone on since the last one, and there are iterations and time left."""
         state, study = self.state, self.study
         length = min(self.schedule.validation, self.iterations - state.last)
         has_room = length >= least_validation(study.pool.seats, len(study.scenarios) or 1)
-        has_time = study.stop.seconds_left(state.seconds) > 0
-        if state.last > state.validation_last and has_room and has_time:
+        is_in_time = study.stop.seconds_left(state.seconds) > 0
+        if state.last > state.validation_last and has_room and is_in_time:
             span = state.last + 1, state.last + length
-            validator = self._validator(span)
-            if orders := validator.selection(self.space.values(self.optimizer.es.mean.tolist())):
+            selecting, mean = halves(span)[0], self.space.values(self.optimizer.es.mean.tolist())
+            if orders := self.retester.order_selection(selecting, state.margins, mean):
                 state.validation_first, state.validation_last = span
                 state.validation_iterations += length
-                self._validate("selection", validator.selecting, orders)
+                self._retest("selection", selecting, orders)
 
-    def _validate(self, phase: Phase, span: Span, orders: Sequence[Order]) -> None:
+    def _retest(self, phase: Phase, span: Span, orders: Sequence[Order]) -> None:
         self._begin(phase, span)
         self.state.asked = self.ledger.order(span[0], "validation", orders)
-
-    def _validator(self, span: Span | None = None) -> Validator:
-        span = span or (self.state.validation_first, self.state.validation_last)
-        # The start counts too: a warm one must not meet the seeds that once selected it.
-        return Validator(self.study, self.evaluations, f"{self.seed} {self._start}", span)
 
     def _begin(self, phase: Phase, span: Span) -> None:
         self.state.phase, (self.state.first, self.state.last) = phase, span
@@ -203,8 +253,11 @@ class Search:
     def _batches(self) -> int:
         """The optimiser's budget. A validation before the run was extended counts as spent."""
         state, schedule = self.state, self.schedule
-        searched = max(state.last, state.validation_last) - state.validation_iterations
-        left = self.iterations - schedule.validation - state.validation_iterations
+        measured = sum(last + 1 - first for first, last in state.measurements)
+        spent = state.validation_iterations + measured
+        planned = schedule.validation + len(self._pending_measurements()) * schedule.measurement
+        searched = max(state.last, state.validation_last) - spent
+        left = self.iterations - planned - spent
         one_generation = -(-self.config.population_for(schedule.candidates) // schedule.candidates)
         return max(max(left, searched) // schedule.rounds, one_generation)
 

@@ -86,7 +86,12 @@ class Reading:
     value: float
     lowest: float
     highest: float
-    excess: float  # beyond the nearer limit, in shares of the output's size; below 0 is to spare
+    size: float  # of the limit or of the baseline's value, to compare outputs in different units
+
+    @property
+    def excess(self) -> float:
+        """Beyond the nearer limit, in shares of the size; below 0 is to spare."""
+        return max(self.lowest - self.value, self.value - self.highest) / self.size
 
     @property
     def limits(self) -> str:
@@ -104,8 +109,7 @@ def readings(study: Study, outputs: Outputs, baseline: Outputs) -> Iterator[Read
                 value, usual = outputs[output], baseline.get(output)
                 lowest, highest = constraint.limits(usual)
                 sizes = [abs(x) for x in (lowest, highest, usual or 0) if math.isfinite(x)]
-                excess = max(lowest - value, value - highest) / (max(sizes) or 1)
-                yield Reading(name, output, value, lowest, highest, excess)
+                yield Reading(name, output, value, lowest, highest, max(sizes) or 1)
 
 
 def judged(study: Study, result: Result, baseline: Outputs) -> Result:
@@ -116,9 +120,11 @@ def judged(study: Study, result: Result, baseline: Outputs) -> Result:
     return replace(result, violation=sum((excess for excess in excesses if excess > 0), 0.0))
 
 
-def margin(study: Study, outputs: Outputs, baseline: Outputs) -> float:
-    """How much the tightest constraint has to spare."""
-    return -max((reading.excess for reading in readings(study, outputs, baseline)), default=0.0)
+def watched_values(study: Study, result: Result) -> list[float]:
+    """List all that steers the search: the objective, and each limited output."""
+    constraints = study.constraints.values()
+    limited = (name for each in constraints for name in each.watched(study.scenarios))
+    return [result.objective or 0.0, *(result.outputs[name] for name in limited)]
 
 
 def breaches(study: Study, outputs: Outputs, baseline: Outputs) -> str:

@@ -17,7 +17,7 @@ def validation_part(result: RunResult) -> Part | None:
     if validation is None:
         return None
     searched = {each.id: each for each in result.records if each.role != "validation"}
-    confirmed = [*validation.rejected, validation.challenger, validation.baseline]
+    confirmed = [*validation.rejected, validation.candidate, validation.baseline]
     selected = [each.parameters for each in validation.selection]
     late = [each for each in confirmed if each.parameters not in selected]
 
@@ -37,6 +37,8 @@ def validation_part(result: RunResult) -> Part | None:
         "select one. It then met the baseline on yet other seeds, and only those give its figures, "
         "so that winning the selection does not flatter them."
     )
+    if not validation.seeds_matter:
+        text = "These points were simulated on fresh seeds, which changed nothing."
     header = ["point", "in the search", "in the selection", "confirmed", "fault"]
     rows = list(map(row, [*late, *validation.selection]))
     return Part("Validation", text, table=Table(header, rows))
@@ -95,6 +97,6 @@ def _shown(result: RunResult) -> Evaluation:
     if result.is_feasible:
         return result.best
     if validation := result.recommendation.validation:
-        return validation.challenger
+        return validation.candidate
     judged = (each for each in result.records if each.violation is not None)
     return min(judged, key=lambda each: (each.violation, loss(result.study, each)))

@@ -6,8 +6,22 @@ from typing import Literal, Self
 
 from simtune.store.database import Database
 
-Phase = Literal["search", "selection", "confirmation"]
+Span = tuple[int, int]  # the first and the last iteration
+Phase = Literal["search", "measurement", "selection", "confirmation"]
 StopReason = Literal["budget", "converged", "flat", "target", "deadline", "patience"]
+
+
+@dataclass(frozen=True)
+class Margin:
+    """The room that a search keeps to one limit, in the output's units."""
+
+    luck: float  # the room that its leading points lose on fresh seeds; below 0 if they gain some
+    safety: float  # the room that the confirmation will ask for
+    most: float | None  # beyond this, no point could keep it
+
+    def size(self, caution: float) -> float:
+        wanted = self.luck + caution * self.safety
+        return wanted if self.most is None else min(wanted, self.most)
 
 
 @dataclass
@@ -27,12 +41,18 @@ class SearchState:
     validation_first: int = 0  # the iterations of the latest
     validation_last: int = 0
 
+    measurements: list[Span] = field(default_factory=list)  # of noise, the one under way included
+    margins: dict[str, Margin] = field(default_factory=dict)  # by the name of the limit
+
     seconds: float = 0.0  # of running time, over all resumes
     pace: float = 0.0  # seconds an iteration
 
     @classmethod
     def load(cls, database: Database, run: int = 0) -> Self:
-        return cls(**database.get(f"search {run}") or {})
+        stored = database.get(f"search {run}") or {}
+        measurements = [(first, last) for first, last in stored.pop("measurements", [])]
+        margins = {name: Margin(**each) for name, each in stored.pop("margins", {}).items()}
+        return cls(**stored, measurements=measurements, margins=margins)
 
     def save(self, database: Database, run: int) -> None:
         database.put(f"search {run}", dataclasses.asdict(self))
@@ -45,3 +65,15 @@ class SearchState:
     def ending(self) -> StopReason | None:
         """Why the search stopped, once its validation is over too."""
         return None if self.phase else self.stop_reason
+
+
+def recorded_standing(
+    database: Database, run: int, iteration: int, sign: float
+) -> tuple[float, float] | None:
+    """Read the violation and the loss of the run's leader after this iteration."""
+    rows = database.execute(
+        "SELECT violation, objective * ? FROM iterations WHERE run = ? AND iteration <= ? "
+        "ORDER BY iteration DESC LIMIT 1",
+        [sign, run, iteration],
+    )
+    return (rows[0][0], rows[0][1]) if rows else None

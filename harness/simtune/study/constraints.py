@@ -13,6 +13,7 @@ from simtune.study.section import Fault, Section, did_you_mean
 
 RELATIVE = re.compile(r"baseline(?:([+-](?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,2})?)(%?))?")
 ROUNDING = 1e-13  # of a sum's terms: 0.1 + 0.2 is at most 0.3
+DEFAULT_TOLERANCE = 0.001  # of the value that an output must equal
 
 
 def _to_limit(value: object) -> float | str | None:
@@ -42,6 +43,12 @@ class Constraint(Section):
         None, description='A number. For an output also "baseline", or like "baseline + 2%".'
     )
     at_least: Limit = Field(None, description="The same, from below.")
+    tolerance: float | None = Field(
+        None,
+        ge=0,
+        description="How far an output may be from equal `at_least` and `at_most`, in its units. "
+        "Default: 0.1% of that value or, if it is 0, of the baseline's output.",
+    )
 
     @model_validator(mode="after")
     def _check_parts(self) -> Self:
@@ -51,6 +58,8 @@ class Constraint(Section):
             raise ValueError("give at_most, at_least or both")
         if self.parameters and (self.scenario or self.is_relative):
             raise ValueError("a sum of parameters takes no scenario, and only numbers as limits")
+        if self.tolerance is not None and not self.is_equality:
+            raise ValueError("tolerance is for an output whose at_least and at_most are equal")
         lowest, highest = self.limits()
         if lowest > highest:
             raise ValueError(f"at_least ({lowest:g}) is above at_most ({highest:g})")
@@ -60,10 +69,24 @@ class Constraint(Section):
     def is_relative(self) -> bool:
         return isinstance(self.at_most, str) or isinstance(self.at_least, str)
 
+    @property
+    def is_equality(self) -> bool:
+        """Whether an output must equal a value. A search never hits one exactly."""
+        least, most = (str(limit).replace(" ", "") for limit in (self.at_least, self.at_most))
+        return self.output is not None and (least == most or self.at_least == self.at_most)
+
+    @property
+    def has_default_tolerance(self) -> bool:
+        return self.is_equality and self.tolerance is None
+
     def limits(self, baseline: float | None = None) -> tuple[float, float]:
         """The least and the most allowed. Relative limits need the baseline's output."""
         lowest = _resolve(self.at_least, baseline, -math.inf)
-        return lowest, _resolve(self.at_most, baseline, math.inf)
+        highest = _resolve(self.at_most, baseline, math.inf)
+        tolerance = self.tolerance or 0.0
+        if self.has_default_tolerance:
+            tolerance = DEFAULT_TOLERANCE * abs(highest or baseline or 1)
+        return lowest - tolerance, highest + tolerance
 
     def watched(self, scenarios: Mapping[str, object]) -> list[str]:
         """The outputs of an evaluation that it applies to."""

@@ -11,6 +11,12 @@ FEWEST_CANDIDATES = 4  # in a batch, where there are as many seats
 # For each of validation's two stages, in simulations of each scenario.
 SMALLEST_STAGE = 6
 LARGEST_DEFAULT_STAGE = 60
+STAGE_UNDER_LIMITS = 30  # the fewer its seeds, the further from a limit the result must stay
+# Under limits the search pauses to measure their noise: early, since a search that has settled is
+# slow to move, and again, since the noise differs from place to place.
+SMALLEST_MEASUREMENT = 16  # simulations of each scenario
+MEASURED_AFTER = {1: [0.3], 2: [0.15, 0.5], 3: [0.1, 0.35, 0.65]}  # shares of the search
+MOST_FOR_MEASURING = 1 / 6  # of the iterations
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,8 @@ class Schedule:
     rounds: int  # the iterations that a batch takes
     batches: int
     validation: int  # iterations
+    measurement: int = 0  # the iterations that one measurement of noise takes
+    measure_after: tuple[int, ...] = ()  # one is due after each of these iterations
 
 
 def share_out(
@@ -44,6 +52,33 @@ def share_out(
             f"{cases} simulations each take {rounds} on {seats} seats, and validation {validation}"
         )
     return Schedule(candidates, rounds, (iterations - validation) // rounds, validation)
+
+
+def share_out_under_limits(
+    iterations: int, seats: int, cases: int, scenarios: int, validation: int | None
+) -> Schedule:
+    """Share out a budget where noisy outputs have limits, which only fresh seeds can show to hold.
+
+    So there is a validation whenever one batch is left beside it.
+    """
+    usual = share_out(iterations, seats, cases, scenarios, validation)
+    rounds, length = usual.rounds, usual.validation
+    if validation is None:
+        wanted = min(2 * math.ceil(STAGE_UNDER_LIMITS * scenarios / seats), iterations // 4)
+        length = max(length, wanted, least_validation(seats, scenarios))
+        if iterations - length < rounds:
+            return usual
+    searching = iterations - length
+    measurement = math.ceil(SMALLEST_MEASUREMENT * scenarios / seats)
+    count = min(
+        max(MEASURED_AFTER),
+        int(MOST_FOR_MEASURING * iterations / measurement),
+        searching // (measurement + 2 * rounds),
+    )
+    batches, spare = divmod(searching - count * measurement, rounds)
+    due = tuple(math.ceil(share * searching) for share in MEASURED_AFTER.get(count, []))
+    length += spare if validation is None else 0  # no batch would fit into these
+    return Schedule(usual.candidates, rounds, batches, length, measurement, due)
 
 
 def least_validation(seats: int, scenarios: int) -> int:

@@ -1,0 +1,90 @@
+"""The outcome of a run's validation, as it is stored."""
+
+import dataclasses
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from simtune.store.database import Database
+from simtune.store.evaluations import Evaluation
+
+
+@dataclass(frozen=True)
+class Gain:
+    """Over the baseline, in the objective's units, with its 95% interval. More is better."""
+
+    mean: float
+    low: float | None  # None if fewer than two seeds gave a result
+    high: float | None
+    seeds: int
+    failed_seeds: int
+
+    def __str__(self) -> str:
+        interval = "no interval"
+        if self.low is not None:
+            interval = f"95% interval {self.low:.3g} to {self.high:.3g}"
+        seeds = "1 fresh seed" if self.seeds == 1 else f"{self.seeds:,} fresh seeds"
+        failed = f"; it failed on {self.failed_seeds} more" if self.failed_seeds else ""
+        return f"{self.mean:.3g} ({interval}) on {seeds}{failed}"
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Each evaluation here holds the means over a stage's seeds, under its first id."""
+
+    selection: list[Evaluation]  # the finalists as they ranked, then the baseline
+    candidate: Evaluation  # the first choice or its fallback, as confirmed
+    baseline: Evaluation  # on the same seeds
+    gain: Gain | None  # the candidate's; None if no seed gave both a result
+    rejected: list[Evaluation]  # the first choice, if the candidate is its fallback
+    seeds_matter: bool  # False if every seed gave each point the same result
+    confidence: float | None = None  # that `best` keeps its limits; None if they were not tested
+    # The limited outputs of `best` that no seed changed, each with the number of those seeds.
+    unvaried: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def best(self) -> Evaluation | None:
+        """The baseline stays unless the candidate is feasible and ahead of it."""
+        is_ahead = self.gain is not None and self.gain.mean > 0
+        if self.candidate.feasible and (is_ahead or not self.baseline.feasible):
+            return self.candidate
+        return self.baseline if self.baseline.feasible else None
+
+    def save(self, database: Database, run: int) -> None:
+        database.put(f"validation {run}", dataclasses.asdict(self))
+
+    @classmethod
+    def load(cls, database: Database, run: int = 0) -> Self | None:
+        stored: dict[str, Any] | None = database.get(f"validation {run}")
+        if stored is None:
+            return None
+        if "challenger" in stored:
+            stored = _from_first_release(stored)
+        return cls(
+            [Evaluation(**each) for each in stored["selection"]],
+            Evaluation(**stored["candidate"]),
+            Evaluation(**stored["baseline"]),
+            stored["gain"] and Gain(**stored["gain"]),
+            [Evaluation(**each) for each in stored["rejected"]],
+            stored["seeds_matter"],
+            stored["confidence"],
+            stored["unvaried"],
+        )
+
+    @classmethod
+    def load_all(cls, database: Database) -> list[Self]:
+        """Load the validation of each run. Only a transfer study has several."""
+        keys = database.execute("SELECT key FROM meta WHERE key GLOB 'validation *' ORDER BY key")
+        loaded = (cls.load(database, int(key.split()[1])) for (key,) in keys)
+        return [each for each in loaded if each]
+
+
+def _from_first_release(stored: dict[str, Any]) -> dict[str, Any]:
+    """Fill in what that version left out. Seeds mattered if its two stages differ at all."""
+    selected = [(each["objective"], each["outputs"]) for each in stored["selection"]]
+    confirmed = stored["challenger"], stored["baseline"]
+    return stored | {
+        "candidate": stored["challenger"],
+        "seeds_matter": any((e["objective"], e["outputs"]) not in selected for e in confirmed),
+        "confidence": None,
+        "unvaried": {},
+    }
