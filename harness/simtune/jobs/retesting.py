@@ -3,9 +3,9 @@
 import itertools
 import random
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from simtune.problems.finalists import Searched
+from simtune.problems.finalists import Searched, finalists
 from simtune.problems.margins import Margins, measure_margins
 from simtune.problems.retests import Retest, Stage
 from simtune.problems.validation import conclude, plan_confirmation, shortlist
@@ -60,30 +60,30 @@ class Retester:
             for each in [point, *companions]
         ]
 
-    def margins_from(self, span: Span, validation: Span) -> dict[str, Margin]:
-        """Measure the margins in these iterations, for a validation of that length."""
-        plan = plan_confirmation(self.study, self._room(halves(validation)[1]))
-        candidates = self.searched({}).candidates
-        return measure_margins(self._stage(span), candidates, plan.seeds, plan.points)
+    def margins_from(self, spans: Sequence[Span], validation: int) -> dict[str, Margin]:
+        """Measure the margins in these spans, for a validation of so many iterations."""
+        stages = [self._stage(span) for span in spans]
+        plan = plan_confirmation(self.study, self._room(halves((1, validation))[1]))
+        return measure_margins(stages, self.searched({}).candidates, plan.seeds, plan.points)
 
     def order_selection(self, span: Span, margins: Margins, mean: Values) -> list[Order]:
         """Order the finalists and the search's mean. Empty if all of them are the baseline."""
-        points = [each.parameters for each in self.searched(margins).finalists()]
+        points = [each.parameters for each in finalists(self.searched(margins))]
         earlier = Validation.load(self.evaluations.database, self.evaluations.run or 0)
         if earlier and earlier.best:
             points.insert(1, earlier.best.parameters)
         known = self.evaluations.find(mean)
         if known is None or self.evaluations.get(known).status == "ok":
-            points.insert(1, mean)
+            # Under limits, a safe finalist matters more where there are only two places.
+            points.insert(2 if self.study.output_constraints else 1, mean)
         places = min(self.study.validation.finalists + 1, self._room(span) // FEWEST_SEEDS - 1)
         return self._beside_baseline(self._distinct(points, places), span)
 
-    def order_confirmation(self, validation: Span, margins: Margins) -> list[Order]:
+    def order_confirmation(self, validation: Span) -> list[Order]:
         selecting, confirming = halves(validation)
         plan = plan_confirmation(self.study, self._room(confirming))
-        chosen = shortlist(self._stage(selecting), self.searched(margins), plan)
-        points = self._distinct((each.parameters for each in chosen), len(chosen))
-        return self._beside_baseline(points, confirming)
+        chosen = shortlist(self._stage(selecting), plan)
+        return self._beside_baseline([each.parameters for each in chosen], confirming)
 
     def conclusion(self, validation: Span) -> Validation:
         selecting, confirming = halves(validation)

@@ -93,14 +93,14 @@ class Search:
         ended, state.phase = state.phase, None
         validation = state.validation_first, state.validation_last
         if ended == "selection":
-            self._update_margins(validation)
-            orders = self.retester.order_confirmation(validation, state.margins)
+            orders = self.retester.order_confirmation(validation)
             self._retest("confirmation", halves(validation)[1], orders)
             return
         if ended == "search":
             self._tell()
         elif ended == "measurement":
-            self._update_margins((1, self.schedule.validation))
+            latest = state.measurements[-2:]  # one alone is erratic, and older ones are far away
+            state.margins |= self.retester.margins_from(latest, self.schedule.validation)
         elif ended == "confirmation":
             self.retester.conclusion(validation).save(self.job.database, self.run)
         if state.stop_reason is None or state.stopped_under != self._rules():
@@ -189,12 +189,6 @@ class Search:
         return [
             due for due in self.schedule.measure_after if not measured or due >= measured[-1][0]
         ]
-
-    def _update_margins(self, validation: Span) -> None:
-        """Take the margins that the batch just ended has shown."""
-        state = self.state
-        if self.study.output_constraints:
-            state.margins |= self.retester.margins_from((state.first, state.last), validation)
 
     def _begin_validation(self) -> None:
         """If the search has gone on since the last one, and there are iterations and time left."""

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from simtune.problems.limits import limits
 from simtune.problems.margins import SEARCH_CAUTION, Margins, ranked, with_margins
-from simtune.problems.scoring import loss, readings
+from simtune.problems.scoring import loss
 from simtune.store.evaluations import Evaluation
 from simtune.study.study import Study
 
-# A margin is only an estimate, so the finalists include the best under other cautions.
-CAUTIONS = (SEARCH_CAUTION, 3.0, 0.0, 5.0)
-# No margin shows how near a point is to a rare event, such as a locked wheel. Points that give up
-# some of the gain tend to be further from it, so the finalists include ones that keep these shares.
-SHARES_OF_THE_GAIN = (0.8, 0.5, 0.95)
+# The shares of the way from the best objective to a modest one, the most needed first.
+STEPS_BACK = (1, 1 / 4, 1 / 10, 1 / 2)
+MODEST_RANK = 0.8  # a modest objective is beaten by this share of the feasible candidates,
+MODEST_LOSS = 1 / 8  # and gives up at least this share of the gain over the baseline
 
 
 @dataclass(frozen=True)
@@ -29,29 +29,37 @@ class Searched:
         judged = with_margins(self.study, self.candidates, self.baseline, self.margins, caution)
         return ranked(self.study, judged)
 
-    def finalists(self) -> list[Evaluation]:
-        """List the candidates, the most deserving first. Some appear more than once."""
-        ranking = self.ranking()
-        if not self.study.output_constraints:
-            return ranking
-        leaders = [each for caution in CAUTIONS for each in self.ranking(caution)[:1]]
-        return leaders + self._modest([each for each in ranking if each.feasible]) + ranking
 
-    def _modest(self, feasible: Sequence[Evaluation]) -> list[Evaluation]:
-        """For each share, find the point with the most room that has that much of the gain."""
-        if not feasible:
-            return []
-        study = self.study
-        best, start = loss(study, feasible[0]), loss(study, self.baseline)
-        if start <= best:  # the baseline owes its lead to breaking a limit
-            start = loss(study, feasible[len(feasible) // 2])
-        chosen = []
-        for share in SHARES_OF_THE_GAIN:
-            enough = best + (1 - share) * (start - best)
-            good = [each for each in feasible if loss(study, each) <= enough]
-            chosen.append(min(reversed(good), key=self._tightest))  # of equals, the most modest
-        return chosen
+def finalists(searched: Searched) -> list[Evaluation]:
+    """List the candidates, the most deserving first. Some appear more than once.
 
-    def _tightest(self, candidate: Evaluation) -> float:
-        found = readings(self.study, candidate.outputs, self.baseline.outputs)
-        return max((each.excess for each in found), default=0.0)
+    Under limits the leader may still fail on fresh seeds: a margin is an estimate, and does not
+    show how near a point is to a rare event. So the next finalists step back from the best
+    objective, and each is the point with the most room that its step allows.
+    """
+    study, ranking = searched.study, searched.ranking()
+    feasible = [each for each in searched.ranking(caution=0) if each.feasible]
+    if not (study.output_constraints and feasible):
+        return ranking
+    best = loss(study, feasible[0])
+    way = max(
+        loss(study, feasible[int(MODEST_RANK * len(feasible))]) - best,
+        MODEST_LOSS * (loss(study, searched.baseline) - best),
+    )
+    safer = []
+    for step in STEPS_BACK:
+        allowed = [each for each in feasible if loss(study, each) - best <= step * way]
+        # Of equals the most modest wins, as it tends to be the furthest from a rare event.
+        safer.append(max(reversed(allowed), key=lambda each: _least_room(searched, each)))
+    return [ranking[0], *safer, *ranking]
+
+
+def _least_room(searched: Searched, candidate: Evaluation) -> float:
+    """Find the room to the tightest limit, in multiples of its noise where that is known."""
+    found = limits(searched.study, candidate.outputs, searched.baseline.outputs)
+    noisy = [
+        (found[name].room - margin.size(0)) / margin.safety
+        for name, margin in searched.margins.items()
+        if margin.safety
+    ]
+    return min(noisy or [each.room / each.reading.size for each in found.values()])

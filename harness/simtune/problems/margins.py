@@ -22,26 +22,26 @@ Margins = Mapping[str, Margin]  # by the name of the limit
 
 # A caution of 1 is the room that the confirmation asks for. A point that truly has just that much
 # fails it every other time, so the search keeps more.
-SEARCH_CAUTION = 1.5
+SEARCH_CAUTION = 2.0
 MOST_OF_A_BAND = 0.4  # that each of its two limits may take for safety
 
 
 def measure_margins(
-    stage: Stage, searched: Sequence[Evaluation], seeds: int, points: int
+    stages: Sequence[Stage], searched: Sequence[Evaluation], seeds: int, points: int
 ) -> dict[str, Margin]:
-    """Compare a stage with the search, for a confirmation of so many `points` and `seeds`.
+    """Compare stages with the search, for a confirmation of so many `points` and `seeds`.
 
-    Medians over the stage's points keep a single erratic one from setting the margin.
+    Medians over their points keep a single erratic one from setting the margin.
     """
-    study, usual = stage.study, stage.searched_baseline.outputs
+    study, usual = stages[0].study, stages[0].searched_baseline.outputs
     in_search = {e.id: limits(study, e.outputs, usual) for e in searched if e.status == "ok"}
     lost, needed = defaultdict(list), defaultdict(list)
-    for retest in stage.candidates:
-        before = in_search.get(retest.point.id, {})
-        for name, limit in noisy_limits(stage, retest).items():
-            if name in before and limit.seeds > 1:
-                lost[name].append(before[name].room - limit.room)
-                needed[name].append(limit.room_needed(seeds, points))
+    for stage in stages:
+        for retest in stage.candidates:
+            for name, limit in noisy_limits(stage, retest).items():
+                if limit.seeds > 1:
+                    lost[name].append(in_search[retest.point.id][name].room - limit.room)
+                    needed[name].append(limit.room_needed(seeds, points))
     margins = {}
     for name in lost:
         luck, seen = statistics.median(lost[name]), list(in_search.values())

@@ -2,14 +2,13 @@
 
 Whatever wins a comparison looks better in it than it is. So there are two stages, each on fresh
 seeds of its own. The selection compares the finalists, and `shortlist` names a first choice and,
-under limits, a more careful fallback. The confirmation tests those beside the baseline, and
+under limits, more careful fallbacks. The confirmation tests those beside the baseline, and
 `conclude` takes the first that is shown to keep its limits.
 """
 
 import math
 from dataclasses import dataclass, replace
 
-from simtune.problems.finalists import Searched
 from simtune.problems.limits import NoisyLimit, noisy_limits
 from simtune.problems.retests import Retest, Stage
 from simtune.problems.scoring import loss, watched_values
@@ -18,10 +17,10 @@ from simtune.store.validations import Validation
 from simtune.study.study import Study
 from simtune_optimizer.comparison import RISK
 
-FEWEST_SEEDS_WITH_FALLBACK = 6
-# The room that each must have shown in the selection, as a multiple of what will be asked of it.
-CAUTIONS_WITH_FALLBACK = (0.5, 2.0)
-CAUTION_ALONE = 1.5
+FEWEST_SEEDS_WITH_FALLBACK = 8
+# The room that the first choice and each fallback must have shown in the selection, as multiples
+# of what the confirmation asks for. The first is bolder where fallbacks stand behind it.
+CAUTIONS = {1: (1.5,), 2: (1.0, 3.0), 3: (0.75, 2.0, 4.0)}
 
 
 @dataclass(frozen=True)
@@ -37,10 +36,10 @@ class ConfirmationPlan:
 
 
 def plan_confirmation(study: Study, evaluations: int) -> ConfirmationPlan:
-    """Share out so many evaluations, with a fallback if there are limits and enough seeds."""
-    if study.output_constraints and evaluations // 3 >= FEWEST_SEEDS_WITH_FALLBACK:
-        return ConfirmationPlan(CAUTIONS_WITH_FALLBACK, evaluations // 3)
-    return ConfirmationPlan((CAUTION_ALONE,), evaluations // 2)
+    """Share out so many evaluations, with fallbacks if there are limits and enough seeds."""
+    most = max(CAUTIONS) if study.output_constraints else 1
+    choices = max(1, min(most, evaluations // FEWEST_SEEDS_WITH_FALLBACK - 1))
+    return ConfirmationPlan(CAUTIONS[choices], evaluations // (choices + 1))
 
 
 def rank(selection: Stage) -> list[Retest]:
@@ -55,31 +54,30 @@ def rank(selection: Stage) -> list[Retest]:
     return sorted(selection.candidates, key=merit)
 
 
-def shortlist(selection: Stage, searched: Searched, plan: ConfirmationPlan) -> list[Point]:
+def shortlist(selection: Stage, plan: ConfirmationPlan) -> list[Point]:
     """Choose the points to confirm: for each caution, the best finalist with that much room.
 
-    If none has it, the search's margins name a point that should. Failing that too, the best
-    finalist that is left has its chance.
+    If none has it, the one with the most room has its chance.
     """
-
-    def has_room(retest: Retest, caution: float) -> bool:
-        return all(
-            limit.room >= caution * limit.room_needed(plan.seeds, plan.points)
-            for limit in noisy_limits(selection, retest).values()
-        )
-
-    chosen: list[Point] = []
-    finalists = rank(selection)
-    tried = {each.point.id for each in finalists}
-    for caution in plan.cautions:
-        options = [each.point for each in finalists if each.runs and has_room(each, caution)]
-        if searched.study.output_constraints:
-            leader = searched.ranking(caution + 1)[:1]  # untried, and so held to more
-            options += [each for each in leader if each.id not in tried]
-        options += [each.point for each in finalists]
-        taken = [each.parameters for each in chosen]
-        chosen += [each for each in options if each.parameters not in taken][:1]
+    left = [(each.point, _caution_shown(selection, each, plan)) for each in rank(selection)]
+    chosen = []
+    for caution in plan.cautions[: len(left)]:
+        safest = max(left, key=lambda each: each[1])
+        choice = next((each for each in left if each[1] >= caution), safest)
+        left.remove(choice)
+        chosen.append(choice[0])
     return chosen
+
+
+def _caution_shown(selection: Stage, retest: Retest, plan: ConfirmationPlan) -> float:
+    """Find the room to the tightest limit, as a multiple of what the confirmation asks for."""
+    multiples = [math.inf if retest.runs else -math.inf]
+    for limit in noisy_limits(selection, retest).values():
+        if needed := limit.room_needed(plan.seeds, plan.points):
+            multiples.append(limit.room / needed)
+        elif limit.room < 0:
+            multiples.append(-math.inf)
+    return min(multiples)
 
 
 def conclude(selection: Stage, confirmation: Stage) -> Validation:

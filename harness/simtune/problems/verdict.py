@@ -20,7 +20,7 @@ def verdict(study: Study, validation: Validation) -> str:
             _on_gain(validation.gain) if validation.seeds_matter else "",
             _on_baseline(baseline),
             _on_limits(study, validation),
-            *(f"The first choice was dropped: {each.message}." for each in validation.rejected),
+            *(f"A bolder finalist was dropped: {each.message}." for each in validation.rejected),
         ]
     if not validation.seeds_matter:
         sentences += [

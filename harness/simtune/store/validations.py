@@ -32,10 +32,10 @@ class Validation:
     """Each evaluation here holds the means over a stage's seeds, under its first id."""
 
     selection: list[Evaluation]  # the finalists as they ranked, then the baseline
-    candidate: Evaluation  # the first choice or its fallback, as confirmed
+    candidate: Evaluation  # the first choice or a fallback, as confirmed
     baseline: Evaluation  # on the same seeds
     gain: Gain | None  # the candidate's; None if no seed gave both a result
-    rejected: list[Evaluation]  # the first choice, if the candidate is its fallback
+    rejected: list[Evaluation]  # the choices before the candidate, which did not pass
     seeds_matter: bool  # False if every seed gave each point the same result
     confidence: float | None = None  # that `best` keeps its limits; None if they were not tested
     # The limited outputs of `best` that no seed changed, each with the number of those seeds.
