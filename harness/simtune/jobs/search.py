@@ -13,6 +13,7 @@ from simtune.jobs.monitor import Monitor
 from simtune.jobs.retesting import Retester, halves
 from simtune.jobs.simulating import Ledger, submit
 from simtune.pool.pool import Pool
+from simtune.problems.bands import with_wider_bands
 from simtune.problems.budget import search_schedule
 from simtune.problems.margins import with_margins
 from simtune.problems.scoring import loss
@@ -141,7 +142,8 @@ class Search:
         results = [known.get(id) or self.evaluations.get(id) for id in self.state.asked]
         baseline = self.evaluations.baseline()
         assert baseline is not None
-        self.optimizer.tell(with_margins(self.study, results, baseline, self.state.margins))
+        results = with_margins(self.study, results, baseline, self.state.margins)
+        self.optimizer.tell(with_wider_bands(self.study, results, baseline))
 
     def _reason_to_stop(self) -> StopReason | None:
         # A restart module is the optimiser's own answer to a plateau.

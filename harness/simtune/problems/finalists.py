@@ -1,5 +1,6 @@
 """Which candidates of a search are worth simulating again."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ from simtune.study.study import Study
 STEPS_BACK = (1, 1 / 4, 1 / 10, 1 / 2)
 MODEST_RANK = 0.8  # a modest objective is beaten by this share of the feasible candidates,
 MODEST_LOSS = 1 / 8  # and gives up at least this share of the gain over the baseline
+MODEST_LOSS_IF_BLIND = 1 / 2  # where fresh seeds met events that the search's seeds do not show
 
 
 @dataclass(frozen=True)
@@ -42,16 +44,29 @@ def finalists(searched: Searched) -> list[Evaluation]:
     if not (study.output_constraints and feasible):
         return ranking
     best = loss(study, feasible[0])
+    is_blind = any(m.most is not None and m.luck > m.most for m in searched.margins.values())
+    share = MODEST_LOSS_IF_BLIND if is_blind else MODEST_LOSS
     way = max(
         loss(study, feasible[int(MODEST_RANK * len(feasible))]) - best,
-        MODEST_LOSS * (loss(study, searched.baseline) - best),
+        share * (loss(study, searched.baseline) - best),
     )
     safer = []
     for step in STEPS_BACK:
         allowed = [each for each in feasible if loss(study, each) - best <= step * way]
-        # Of equals the most modest wins, as it tends to be the furthest from a rare event.
-        safer.append(max(reversed(allowed), key=lambda each: _least_room(searched, each)))
+        safer.append(max(allowed, key=lambda each: _safety(searched, each)))
     return [ranking[0], *safer, *ranking]
+
+
+def _safety(searched: Searched, candidate: Evaluation) -> tuple[float, float]:
+    """Rate a candidate by its room. Of equals, the most like a feasible baseline is the safest."""
+    study, baseline = searched.study, searched.baseline
+    if not baseline.feasible:
+        return _least_room(searched, candidate), loss(study, candidate)
+    shares = (
+        (candidate.parameters[name] - baseline.parameters[name]) / (each.upper - each.lower)
+        for name, each in study.free.items()
+    )
+    return _least_room(searched, candidate), -math.hypot(*shares)
 
 
 def _least_room(searched: Searched, candidate: Evaluation) -> float:

@@ -22,7 +22,7 @@ Margins = Mapping[str, Margin]  # by the name of the limit
 
 # A caution of 1 is the room that the confirmation asks for. A point that truly has just that much
 # fails it every other time, so the search keeps more.
-SEARCH_CAUTION = 2.0
+SEARCH_CAUTION = 1.5
 MOST_OF_A_BAND = 0.4  # that each of its two limits may take for safety
 
 
