@@ -47,3 +47,22 @@ def test_on_ray_it_uses_several_workers_and_measures_one():
     ended = command("check", study, "--set", "pool.backend=ray", "--set", "pool.workers=2")
     assert ended.returncode == 0, ended.stderr
     assert "3 rounds on 2 workers" in ended.stdout and "MB a worker" in ended.stdout
+
+
+@pytest.mark.parametrize(
+    ("declared", "luck", "cause"),
+    [
+        ({"seed_input": "seed"}, "p['seed']", None),
+        ({"seed_input": "seed"}, "p['seed'] * p['a']", None),  # the baseline has no noise
+        ({"seed_input": "seed"}, "p.get('rng_seed', 0)", "under another name than 'seed'"),
+        ({"noisy": True}, "len(open('calls.txt').read())", None),
+        ({"noisy": True}, "0", "leave out noisy"),
+    ],
+)
+def test_it_notices_a_seed_that_changes_nothing(declared, luck, cause):
+    said, overrides = [], {f"simulator.{key}": value for key, value in declared.items()}
+    study = write_study(f"return p['a'] + p['b'] + p['c'] + {luck}")
+    findings = simtune.check(study, overrides=overrides, say=said.append)
+    assert findings.seeds_matter == (cause is None)
+    assert ("The seed changes nothing" in "".join(said)) == (cause is not None)
+    assert cause is None or cause in "".join(said)

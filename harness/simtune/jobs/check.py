@@ -25,7 +25,7 @@ from simtune.pool.footprint import Footprint
 from simtune.pool.opening import count_workers, open_simulator_pool, receipts_of
 from simtune.pool.pool import Pool, seat_log
 from simtune.problems.budget import search_schedule
-from simtune.problems.scoring import combine, readings, watched_values
+from simtune.problems.scoring import combine, differ, readings, watched_values
 from simtune.problems.space import Space
 from simtune.problems.verdict import why_seeds_change_nothing
 from simtune.problems.warm_start import read_warm_start
@@ -150,7 +150,7 @@ class _Check:
         noise = self._compare_baselines(baseline, again)
         tried, seeds_matter = dict(zip(moves, moved, strict=True)), None
         if self.study.is_random:
-            seeds_matter = any(noise) or self._try_seeds(baseline, tried)
+            seeds_matter = differ(self.study, baseline, again) or self._try_seeds(baseline, tried)
         dead = self._find_dead(baseline, noise, tried)
         seconds = self._estimate(baseline, workers)
         return Findings(baseline.objective or 0.0, not any(noise), dead, seconds, seeds_matter)
@@ -188,16 +188,13 @@ class _Check:
 
     def _try_seeds(self, baseline: Result, tried: dict[tuple[str, float], Result]) -> bool:
         """Tell whether another seed changes a result. The baseline alone may be free of noise."""
-
-        def differs(before: Result, after: Result) -> bool:
-            if "ok" in (before.status, after.status) and before.status != after.status:
-                return True
-            return after.status == "ok" and any(self._changes(before, after))
-
-        matters = differs(baseline, *self._simulate([{}], on_fresh_seeds=True))
+        (again,) = self._simulate([{}], on_fresh_seeds=True)
+        matters = differ(self.study, baseline, again)
         if not matters:
-            again = self._simulate([{name: x} for name, x in tried], on_fresh_seeds=True)
-            matters = any(map(differs, tried.values(), again))
+            moved = self._simulate([{name: x} for name, x in tried], on_fresh_seeds=True)
+            matters = any(
+                differ(self.study, *pair) for pair in zip(tried.values(), moved, strict=True)
+            )
         if matters:
             self.say("Another seed gives another result.")
         else:

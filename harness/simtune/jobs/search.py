@@ -167,7 +167,7 @@ class Search:
         searched = self.retester.searched(self.state.margins)
         searched = replace(searched, candidates=[searched.baseline, *searched.candidates])
         leader = next((each for each in searched.ranking() if each.iteration <= iteration), None)
-        return leader and (leader.violation or 0.0, loss(self.study, leader))
+        return (leader.violation or 0.0, loss(self.study, leader)) if leader else None
 
     def _begin_measurement(self) -> bool:
         """Begin to measure the noise if that is due, and leaves room for the search to go on."""

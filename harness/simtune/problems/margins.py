@@ -34,13 +34,18 @@ def measure_margins(
     Medians over their points keep a single erratic one from setting the margin.
     """
     study, usual = stages[0].study, stages[0].searched_baseline.outputs
-    in_search = {e.id: limits(study, e.outputs, usual) for e in searched if e.status == "ok"}
+    in_search = {
+        tuple(each.parameters.values()): limits(study, each.outputs, usual)
+        for each in searched
+        if each.status == "ok"
+    }
     lost, needed = defaultdict(list), defaultdict(list)
     for stage in stages:
         for retest in stage.candidates:
+            before = in_search[tuple(retest.point.parameters.values())]
             for name, limit in noisy_limits(stage, retest).items():
                 if limit.seeds > 1:
-                    lost[name].append(in_search[retest.point.id][name].room - limit.room)
+                    lost[name].append(before[name].room - limit.room)
                     needed[name].append(limit.room_needed(seeds, points))
     margins = {}
     for name in lost:

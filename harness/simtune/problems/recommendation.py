@@ -35,10 +35,7 @@ def recommend(database: Database, study: Study) -> Recommendation:
         leader, baseline = _leader(database, study)
         is_unvalidated = study.is_random and database.get("job") == "run"
         advice = _from_the_search(study, leader, baseline, is_unvalidated=is_unvalidated)
-    if advice.best and advice.baseline:
-        note = f"{advice.note} {on_tolerances(study, advice.best, advice.baseline)}"
-        return replace(advice, note=note.strip())
-    return advice
+    return replace(advice, note=f"{advice.note} {on_tolerances(study)}".strip())
 
 
 def _leader(database: Database, study: Study) -> tuple[Evaluation | None, Evaluation | None]:

@@ -127,5 +127,13 @@ def watched_values(study: Study, result: Result) -> list[float]:
     return [result.objective or 0.0, *(result.outputs[name] for name in limited)]
 
 
+def differ(study: Study, one: Result, other: Result) -> bool:
+    """Tell whether two successes differ in what steers the search, by more than rounding."""
+    if one.status != "ok" or other.status != "ok":
+        return False
+    pairs = zip(watched_values(study, one), watched_values(study, other), strict=True)
+    return not all(math.isclose(a, b, rel_tol=1e-13) for a, b in pairs)
+
+
 def breaches(study: Study, outputs: Outputs, baseline: Outputs) -> str:
     return "; ".join(str(each) for each in readings(study, outputs, baseline) if each.excess > 0)

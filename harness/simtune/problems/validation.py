@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 from simtune.problems.limits import NoisyLimit, noisy_limits
 from simtune.problems.retests import Retest, Stage
-from simtune.problems.scoring import loss, watched_values
+from simtune.problems.scoring import differ, loss
 from simtune.store.evaluations import Evaluation, Point
 from simtune.store.validations import Validation
 from simtune.study.study import Study
@@ -101,7 +101,7 @@ def conclude(selection: Stage, confirmation: Stage) -> Validation:
         baseline=_verdict(confirmation, baseline, both, both.baseline),
         gain=confirmation.gain(candidate),
         rejected=verdicts[:place],
-        seeds_matter=seeds_matter(selection) or seeds_matter(both),
+        seeds_matter=seeds_matter(selection) or seeds_matter(confirmation),
     )
     if not confirmation.study.output_constraints:
         return validation
@@ -110,11 +110,10 @@ def conclude(selection: Stage, confirmation: Stage) -> Validation:
 
 
 def seeds_matter(stage: Stage) -> bool:
-    """Tell whether a seed changed the objective or a limited output of a point, or failed it."""
+    """Tell whether a seed changed the objective or a limited output of any point."""
     for retest in [*stage.candidates, stage.baseline]:
-        results = (retest.mean(stage.study, [seed]) for seed in retest.runs)
-        outcomes = {tuple(watched_values(stage.study, each)) for each in results}
-        if len(outcomes) + bool(retest.failures) > 1:
+        results = [retest.mean(stage.study, [seed]) for seed in retest.runs]
+        if any(differ(stage.study, results[0], each) for each in results[1:]):
             return True
     return False
 

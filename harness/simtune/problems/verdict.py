@@ -1,8 +1,10 @@
 """What a validation has shown, in the words that a user reads."""
 
-from simtune.problems.scoring import readings
+import math
+
 from simtune.store.evaluations import Evaluation
 from simtune.store.validations import Gain, Validation
+from simtune.study.constraints import DEFAULT_TOLERANCE
 from simtune.study.study import Study
 
 NONE_FEASIBLE = "No feasible calibration was found, so none is recommended."
@@ -45,13 +47,13 @@ def why_seeds_change_nothing(study: Study) -> str:
     return f"The likely cause is that {cause}. If it has no noise, leave out simulator.seed_input."
 
 
-def on_tolerances(study: Study, best: Evaluation, baseline: Evaluation) -> str:
-    """Say how an equality was read, where the study gives it no tolerance."""
+def on_tolerances(study: Study) -> str:
+    """Say how each equality was read that the study gives no tolerance."""
     return " ".join(
-        f"{each.output} is {each.value:.6g}, and counts as equal from {each.lowest:.6g} to "
-        f"{each.highest:.6g}; constraints.{each.constraint}.tolerance changes that."
-        for each in readings(study, best.outputs, baseline.outputs)
-        if study.constraints[each.constraint].has_default_tolerance
+        f"{each.output} counts as equal within {DEFAULT_TOLERANCE:.1%}; "
+        f"constraints.{name}.tolerance changes that."
+        for name, each in study.constraints.items()
+        if each.has_default_tolerance
     )
 
 
@@ -60,7 +62,13 @@ def _on_gain(gain: Gain | None) -> str:
         return "The baseline failed on every fresh seed."
     if gain.mean < 0:
         return f"It is worse than the baseline by {_as_loss(gain)}."
-    doubt = " That is no measurable difference." if gain.low is None or gain.low <= 0 else ""
+    doubt = ""
+    if gain.low is None or gain.low <= 0:
+        doubt = " That is no measurable difference."
+    elif math.isclose(gain.low, gain.mean):
+        doubt = (
+            " No seed changed that lead: check that all noise in the objective follows the seed."
+        )
     return f"It is better than the baseline by {gain}.{doubt}"
 
 
@@ -72,7 +80,7 @@ def _as_loss(gain: Gain) -> Gain:
 def _on_baseline(baseline: Evaluation) -> str:
     if baseline.feasible is not False:
         return ""
-    return f"The baseline is not feasible: {baseline.message}."
+    return f"The baseline is not feasible: {baseline.message or 'it breaks a limit'}."
 
 
 def _on_limits(study: Study, validation: Validation) -> str:

@@ -38,6 +38,36 @@ def test_the_best_lies_at_the_limit_and_on_its_right_side(limits, a):
     assert simtune.status("out").best == result.best.objective
 
 
+@pytest.mark.parametrize(("more", "tolerance"), [({}, 0.025), ({"tolerance": 0.25}, 0.25)])
+def test_the_search_follows_an_equality_to_the_best_point_within_its_tolerance(more, tolerance):
+    """The product is to be 25, so the best has a = b = its root, and the others at 3."""
+    result = Model(
+        lambda p: {"y": sum((x - 3) ** 2 for x in p.values()), "product": p["a"] * p["b"]},
+        iterations=40,
+        seats=30,
+        parameters={name: {"lower": 0, "upper": 10, "default": 8} for name in "abcde"},
+        objective={"output": "y"},
+        constraints={"c": {"output": "product", "at_least": 25, "at_most": 25, **more}},
+    ).run()
+    assert abs(result.best.outputs["product"] - 25) <= tolerance + 1e-12
+    assert result.best.objective == pytest.approx(2 * ((25 - tolerance) ** 0.5 - 3) ** 2, abs=0.1)
+    assert ("product counts as equal within 0.1%" in result.summary()) == (not more)
+
+
+@pytest.mark.parametrize(
+    ("value", "baseline", "band"),
+    [(0, 50, (-0.05, 0.05)), (-20, 50, (-20.02, -19.98)), ("baseline", 50, (49.95, 50.05))],
+)
+def test_the_default_tolerance_follows_the_size_of_the_output(value, baseline, band):
+    study = limited({"at_least": value, "at_most": value}).study
+    assert study.constraints["cool"].limits(baseline) == pytest.approx(band)
+
+
+def test_only_an_equality_takes_a_tolerance():
+    with pytest.raises(simtune.StudyError, match="at_least and at_most are equal"):
+        limited({"at_most": 1, "tolerance": 0.1})
+
+
 @pytest.mark.parametrize(("where", "a"), [({}, 0.25), ({"scenario": "empty"}, 0.5)])
 def test_a_limit_holds_in_each_scenario_or_in_the_one_named(where, a):
     loads = {"empty": {"inputs": {"load": 1}}, "full": {"inputs": {"load": 2}}}

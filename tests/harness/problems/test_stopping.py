@@ -35,7 +35,7 @@ def test_patience_ends_at_the_first_window_without_progress():
 @pytest.fixture
 def slow_model(monkeypatch):
     """Each simulation takes five minutes on the search's clock, and so an iteration an hour."""
-    model = Model(bowl, {"seed_input": "seed"})
+    model = Model(lambda p: bowl(p) + p["seed"] % 7, {"seed_input": "seed"})
 
     class Clock:
         monotonic = staticmethod(lambda: 300.0 * len(model.calls))

@@ -133,7 +133,7 @@ def test_the_report_shows_each_part(study):
 @pytest.mark.parametrize("source", ["study.toml", EXAMPLES / "braking-robust.toml"])
 def test_the_mock_rehearses_it(study, source):
     small = {"optimizer__iterations": 12, "validation__iterations": 4, "pool__backend": "inline"}
-    result = run(source, simulator__kind="mock", **small)
+    result = run(source, simulator__kind="mock", simulator__noise=1e-5, **small)
     assert not calls() and result.gain.mean > 0 and result.simulations.scenario.nunique() > 1
 
 

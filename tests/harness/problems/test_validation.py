@@ -82,7 +82,7 @@ def test_a_safer_finalist_wins_where_fresh_seeds_push_the_best_over_a_limit():
 @pytest.mark.parametrize(("seats", "iterations"), [(8, 30), (30, 20)])
 def test_a_noisy_limit_costs_no_more_caution_than_its_noise_calls_for(seats, iterations):
     """The limit is at a = 0.5, the noise is 0.05, and the baseline is 50 times that away."""
-    found, notes = [], []
+    found = []
     for seed in range(10):
         model = Model(
             lambda p: {"y": bowl(p), "heat": p["a"] + 0.05 * chaos(p)},
@@ -96,9 +96,7 @@ def test_a_noisy_limit_costs_no_more_caution_than_its_noise_calls_for(seats, ite
         )
         result = model.run(f"out{seed}")
         found.append(result.best.parameters["a"])
-        notes.append(result.summary())
-    assert 0.2 < np.median(found) < 0.5 and sum(0.1 < a < 0.53 for a in found) >= 9
-    assert any("It is the reserve: for the first choice, heat is" in note for note in notes)
+    assert 0.2 < np.median(found) < 0.5 and max(found) < 0.5 and sum(a > 0.1 for a in found) >= 9
 
 
 def test_what_fresh_seeds_show_to_be_infeasible_is_withdrawn():
@@ -116,7 +114,7 @@ def test_what_fresh_seeds_show_to_be_infeasible_is_withdrawn():
 def test_seeds_that_fail_are_left_out_and_counted():
     def model(p):
         assert p["seed"] % 3 or p["a"] == 0
-        return bowl(p)
+        return bowl(p) + 0.01 * chaos(p)
 
     gain = Model(model, SEEDED).run().gain
     assert (gain.seeds, gain.failed_seeds) == (4, 2) and "it failed on 2 more" in str(gain)
@@ -125,7 +123,7 @@ def test_seeds_that_fail_are_left_out_and_counted():
 def test_a_calibration_that_fails_far_more_often_than_the_baseline_is_not_recommended():
     def model(p):
         assert p["seed"] % 4 == 1 or p["a"] == 0
-        return bowl(p)
+        return bowl(p) + 0.01 * chaos(p)
 
     result = Model(model, SEEDED, seats=30).run()
     assert result.best.role == "baseline"
