@@ -55,7 +55,8 @@ class ValidationSettings(Section):
         None,
         ge=0,
         description="How many of `optimizer.iterations` it takes; 0 for none. "
-        "Default: about a tenth, if the simulator is noisy or takes a seed.",
+        "Default: about a tenth, if the simulator is noisy or takes a seed; "
+        "up to a quarter under limits on outputs.",
     )
     finalists: int = Field(
         5, ge=1, le=100, description="The most candidates to try beside the mean and the baseline."
