@@ -15,7 +15,7 @@ from simtune.jobs.simulating import Ledger, submit
 from simtune.pool.pool import Pool
 from simtune.problems.bands import with_wider_bands
 from simtune.problems.budget import search_schedule
-from simtune.problems.margins import with_margins
+from simtune.problems.margins import with_margins, with_moved_outputs
 from simtune.problems.scoring import loss
 from simtune.problems.space import Space
 from simtune.problems.stopping import Standing, has_time, rule_to_stop
@@ -142,8 +142,9 @@ class Search:
         results = [known.get(id) or self.evaluations.get(id) for id in self.state.asked]
         baseline = self.evaluations.baseline()
         assert baseline is not None
-        results = with_margins(self.study, results, baseline, self.state.margins)
-        self.optimizer.tell(with_wider_bands(self.study, results, baseline))
+        study, margins = self.study, self.state.margins
+        judged = with_wider_bands(study, with_margins(study, results, baseline, margins), baseline)
+        self.optimizer.tell(with_moved_outputs(study, judged, baseline, margins))
 
     def _reason_to_stop(self) -> StopReason | None:
         # A restart module is the optimiser's own answer to a plateau.

@@ -98,6 +98,25 @@ def with_margins(
     return [judge(each) for each in evaluations]
 
 
+def with_moved_outputs(
+    study: Study, evaluations: Iterable[Evaluation], baseline: Evaluation, margins: Margins
+) -> list[Evaluation]:
+    """Move each limited output toward its limit by the margin, for an optimiser that models it.
+
+    Between an upper and a lower limit the two safeties cancel, and the luck remains.
+    """
+    moves = defaultdict(list)
+    for name, limit in limits(study, baseline.outputs, baseline.outputs).items():
+        if name in margins:
+            size = margins[name].size(SEARCH_CAUTION)
+            moves[limit.reading.output].append(size if limit.is_upper else -size)
+    move = {output: statistics.fmean(sizes) for output, sizes in moves.items()}
+    return [
+        replace(each, outputs={name: x + move.get(name, 0.0) for name, x in each.outputs.items()})
+        for each in evaluations
+    ]
+
+
 def ranked(study: Study, evaluations: Iterable[Evaluation]) -> list[Evaluation]:
     """Sort those that have a result: the feasible by objective, then the others by violation."""
     judged = (each for each in evaluations if each.violation is not None)

@@ -10,7 +10,7 @@ from scipy import stats
 
 import simtune
 from simtune.problems.finalists import Searched, finalists
-from simtune.problems.margins import measure_margins, with_margins
+from simtune.problems.margins import measure_margins, with_margins, with_moved_outputs
 from simtune.problems.retests import Retest, Stage
 from simtune.problems.scoring import judged
 from simtune.problems.validation import conclude, plan_confirmation, shortlist
@@ -163,6 +163,17 @@ def test_the_margin_is_the_room_lost_and_the_room_needed_whatever_one_erratic_po
     assert (margin.luck, margin.safety) == pytest.approx((0.5, stats.t.ppf(0.975, 15) * 2 / 4))
     judged_anew = with_margins(STUDY, seen, searched(0, 100, 0), {UPPER: margin}, caution=0)
     assert [each.violation for each in judged_anew] == pytest.approx([0.05, 0, 0])
+
+
+@pytest.mark.parametrize(
+    ("limits", "heat"),
+    [({"at_most": 9}, 6.5), ({"at_least": 1}, 4.5), ({"at_least": 1, "at_most": 9}, 5.5)],
+)
+def test_an_optimiser_that_models_an_output_sees_the_margin_in_it(limits, heat):
+    study = study_with(**limits)
+    margins = {UPPER: Margin(0.5, 2 / 3, None), LOWER: Margin(-0.5, 2 / 3, None)}
+    (told,) = with_moved_outputs(study, [searched(1, 1, 5)], searched(0, 100, 0), margins)
+    assert (told.objective, told.outputs["heat"]) == pytest.approx((1, heat))
 
 
 def test_a_margin_asks_for_no_more_room_than_an_outputs_floor_leaves():
