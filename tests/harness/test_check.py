@@ -11,7 +11,7 @@ def check(body):
 
 def test_it_says_its_cost_first_and_keeps_to_it():
     findings, said = check(BOWL)
-    assert said.startswith("This check takes 5 simulations")
+    assert said.startswith("The model has 1 file") and "\nThis check takes 5 simulations" in said
     assert len(calls()) == 5
     assert (findings.baseline, findings.is_deterministic, findings.dead_parameters) == (
         1.25,

@@ -1,5 +1,6 @@
 """Whole jobs on the three kinds, from their starters."""
 
+import os
 from pathlib import Path
 
 import psutil
@@ -11,7 +12,7 @@ from tests.harness.studies import repeatable, run, start_command, wait_until
 
 NOTE_PID = """
 if exist('OCTAVE_VERSION', 'builtin'), pid = getpid(); else, pid = feature('getpid'); end
-file = fopen('pids', 'a'); fprintf(file, '%d ', pid); fclose(file);
+file = fopen([getenv('XDG_STATE_HOME') '/pids'], 'a'); fprintf(file, '%d ', pid); fclose(file);
 """
 
 
@@ -33,7 +34,10 @@ def test_a_killed_simulink_job_leaves_no_engine_and_resumes(matlab):
     job = start_command("run", "study.toml", "--out", "out", *options)
     try:
         wait_until(lambda: job.poll() is not None or stored_results() >= 4, seconds=500)
-        engines = [psutil.Process(int(pid)) for pid in Path("pids").read_text().split()]
+        engines = [
+            psutil.Process(int(pid))
+            for pid in Path(os.environ["XDG_STATE_HOME"], "pids").read_text().split()
+        ]
         engines += [engine.parent() for engine in engines]
     finally:
         job.kill()

@@ -38,7 +38,7 @@ def test_a_search_that_finds_nothing_but_its_start_stops_with_an_error(
 
 
 def test_a_new_kind_of_failure_still_stops_auto_at_once():
-    outage = "if len(open('calls.txt').readlines()) > 1 + 12 * 8: raise OSError('offline')\n"
+    outage = "if len(open(CALLS).readlines()) > 1 + 12 * 8: raise OSError('offline')\n"
     with pytest.raises(simtune.JobError, match=r"(?s)iteration 9 failed.*offline"):
         run(write_study(outage + only_within(0.3, FAILURE)), **AUTO)
 
@@ -52,7 +52,7 @@ load = { output = "load", at_most = "baseline + 10%" }
 total = { parameters = { b = 1, c = 1 }, at_least = 0 }
 """
     body = BOWL.replace("return", "f =") + "\nreturn {'f': f, 'load': 5 + p['a']}"
-    stop = "if len(open('calls.txt').readlines()) % 50 == 0: raise KeyboardInterrupt\n"
+    stop = "if len(open(CALLS).readlines()) % 50 == 0: raise KeyboardInterrupt\n"
     settings = AUTO | {"optimizer__iterations": 15}
     study, result = write_study(stop + body, study=STUDY + limits), None
     while result is None:

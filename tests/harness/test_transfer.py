@@ -44,7 +44,9 @@ def test_one_command_does_the_whole_study_on_the_mock():
     mock = ["--set", "simulator.kind=mock", "--set", "report=true"]
     ended = command("transfer", write_study(study=TRANSFER), "--out", "out", *mock)
     assert ended.returncode == 0, ended.stderr
-    assert ended.stderr.startswith("This study takes up to 425 simulations: 65 for the landscape")
+    start, cost = ended.stderr.splitlines()[:2]
+    assert start == "Starting `simtune transfer` anew in out. It uses the mock, not a real model."
+    assert cost.startswith("This study takes up to 425 simulations: 65 for the landscape")
     result, table = simtune.load("out"), pd.read_csv("out/comparison.csv")
     nearest = simtune.load("out/landscape").ranking[0].name
     assert set(table.set) == {"default", "tuned on f1", "tuned on f2", f"tuned on {nearest}"}

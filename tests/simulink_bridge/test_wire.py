@@ -27,7 +27,7 @@ def test_messages_larger_than_a_pipe_pass_both_ways(tmp_path):
     octave = engine.Engine(program, scratch=tmp_path, seat=0, log=tmp_path / "log", timeout=60)
     try:
         octave.call("prepare", 60, work="/", path=[str(tmp_path)], variables={}, init=[], seed=0)
-        octave.call("load_function", 60, name="echo_back", extra=[text], places=[], output="")
+        octave.call("load_function", 60, name="echo_back", extra=[text], targets=[], output="")
         with pytest.raises(engine.CodeError) as failure:
             octave.call("call_function", 60, values=[])
     finally:

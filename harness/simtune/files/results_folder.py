@@ -19,7 +19,7 @@ DRAFTS = ".*.[0-9]*.simtune-draft"  # what a kill leaves while a file is being r
 WRITTEN_BY_JOBS = (
     *EXPORTS,
     *(f"logs/{log}" for log in (*LOGS, "simtune.old.log", "ray.old.log")),
-    *("logs/receipts", "logs/activity.json", "logs/activity.draft", MODEL_ARCHIVES),
+    *("logs/receipts", "logs/activity.json", "logs/activity.draft"),
 )
 
 
@@ -31,7 +31,7 @@ def is_results_folder(folder: Path) -> bool:
 def is_own_file(path: Path, folder: Path) -> bool:
     """Say whether simtune gives this name to a file of the results folder `folder`."""
     name = path.relative_to(folder)
-    patterns = (*WRITTEN_BY_JOBS, STORE, f"{STORE}-journal", LOCK, DRAFTS)
+    patterns = (*WRITTEN_BY_JOBS, STORE, f"{STORE}-journal", LOCK, MODEL_ARCHIVES, DRAFTS)
     return any(name.match(each) and len(name.parts) == 1 + each.count("/") for each in patterns)
 
 

@@ -24,7 +24,6 @@ from simtune.jobs.wording import counted, duration
 from simtune.pool.footprint import Footprint
 from simtune.pool.opening import count_workers, open_simulator_pool, receipts_of
 from simtune.pool.pool import Pool, seat_log
-from simtune.problems.budget import search_schedule
 from simtune.problems.scoring import combine, differ, readings, watched_values
 from simtune.problems.space import Space
 from simtune.problems.verdict import why_seeds_change_nothing
@@ -108,7 +107,7 @@ def _freeze(study: Study, folder: Path) -> FrozenModel:
 
 def _problem(study: Study) -> Iterator[str]:
     """How the budget will be spent, where that is not simply one candidate a seat."""
-    schedule, cases, seats = search_schedule(study), len(study.cases()), study.pool.seats
+    schedule, cases, seats = study.schedule(), len(study.cases()), study.pool.seats
     if cases > 1:
         yield (
             f"A candidate takes {cases} simulations, so {schedule.candidates} of them fill "
@@ -239,7 +238,7 @@ class _Check:
             self.say(f"  Possible cause: {cause}")
 
     def _estimate(self, baseline: Result, workers: int) -> float:
-        study, schedule = self.study, search_schedule(self.study)
+        study, schedule = self.study, self.study.schedule()
         iterations, seats = study.optimizer.iterations, study.pool.seats
         candidates = schedule.batches * schedule.candidates + 1 + bool(study.warm_start)
         retesting = schedule.validation + len(schedule.measure_after) * schedule.measurement

@@ -1,7 +1,7 @@
 """CMA-ES over a study's parameters: it proposes calibrations and learns from their evaluations."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -11,8 +11,6 @@ from simtune.store.evaluations import Evaluation
 from simtune.study.study import Study
 from simtune_optimizer.cmaes import CMAES
 from simtune_optimizer.config import CMAConfig
-
-Insets = Mapping[tuple[str, bool], float]  # by output, and whether the limit is its upper one
 
 
 class CmaSearch:
@@ -56,31 +54,23 @@ class CmaSearch:
         """Propose the next batch of calibrations."""
         return [self.space.values(position) for position in self.es.ask().tolist()]
 
-    def tell(self, results: Sequence[Evaluation], insets: Insets | None = None) -> None:
-        """Take the evaluations of the last batch, in the order of asking.
-
-        If their violations are from limits that were moved inwards, `insets` says how far.
-        """
+    def tell(self, results: Sequence[Evaluation]) -> None:
+        """Take the evaluations of the last batch, in the order of asking."""
         values = [loss(self.study, each) for each in results]
         violations = [each.violation or 0.0 for each in results]
         if not (self.config.guarded and self.study.constraints):
             self.es.tell(values, violations)
             return
-        excesses = [
-            [*self._output_excesses(each, insets or {}), *self._sum_excesses(each)]
-            for each in results
-        ]
+        excesses = [[*self._output_excesses(each), *self._sum_excesses(each)] for each in results]
         moved_to = self._simulated_positions(results) if self.space.sums else None
         self.es.tell(values, violations, excesses=excesses, moved_to=moved_to)
 
-    def _output_excesses(self, result: Evaluation, insets: Insets) -> Iterator[float]:
+    def _output_excesses(self, result: Evaluation) -> Iterator[float]:
         """How far the result is beyond each limit, in shares of the output's size. NaN: unknown."""
         baseline = self.es.notes.get("baseline", np.full(len(self._watched), math.nan))
         for (constraint, output), usual in zip(self._watched, baseline.tolist(), strict=True):
             lowest, highest = constraint.limits(usual)
             size = max((abs(x) for x in (lowest, highest, usual) if math.isfinite(x)), default=0)
-            lowest += insets.get((output, False), 0.0)
-            highest -= insets.get((output, True), 0.0)
             yield from _excesses(result.outputs.get(output, math.nan), lowest, highest, size)
 
     def _sum_excesses(self, result: Evaluation) -> Iterator[float]:

@@ -96,7 +96,7 @@ def _optimise(job: Job, warm: WarmStart | None, pool: Pool, monitor: Monitor) ->
 
 def _note(best: Evaluation | None, baseline: Evaluation, state: SearchState) -> str:
     if state.validation_last == state.last > 0:
-        return "validating on fresh seeds" if state.phase else "validated"
+        return "validating on fresh seeds" if state.phase else "done"
     lead = f"best {best.objective:.6g}" if best else "none feasible yet"
     return f"{lead} (baseline {baseline.objective:.6g})"
 

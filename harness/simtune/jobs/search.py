@@ -14,7 +14,6 @@ from simtune.jobs.retesting import Retester, halves
 from simtune.jobs.simulating import Ledger, submit
 from simtune.pool.pool import Pool
 from simtune.problems.bands import with_wider_bands
-from simtune.problems.budget import search_schedule
 from simtune.problems.margins import with_margins, with_moved_outputs
 from simtune.problems.scoring import loss
 from simtune.problems.space import Space
@@ -45,7 +44,7 @@ class Search:
     ) -> None:
         self.job, self.study, self.run = job, job.study, run
         self.config, self.iterations, self.seed = config, iterations, seed
-        self.schedule, self.space = search_schedule(job.study, iterations), Space(job.study)
+        self.schedule, self.space = job.study.schedule(iterations), Space(job.study)
         self.ledger = Ledger(job, run)
         self.evaluations = self.ledger.evaluations
         self.state = SearchState.load(job.database, run)

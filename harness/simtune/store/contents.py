@@ -80,7 +80,7 @@ def write_best(folder: Path, study: Study, database: Database) -> None:
     if study.stand_in:
         document = {"stand_in": study.stand_in, **document}
     if study.is_random:
-        document["validated"] = recommendation.validation is not None
+        document["validated"] = recommendation.is_validated
     if recommendation.gain:
         document["gain"] = dataclasses.asdict(recommendation.gain)
     if recommendation.note:

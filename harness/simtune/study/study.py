@@ -21,7 +21,7 @@ from simtune.study.parameter_table import read_parameter_table
 from simtune.study.parameters import Parameter
 from simtune.study.pool_settings import PoolSettings
 from simtune.study.scenarios import MAX_SEEDS, Case, Scenario, scenario_faults
-from simtune.study.schedule import Schedule, share_out
+from simtune.study.schedule import Schedule, share_out, share_out_under_limits
 from simtune.study.section import (
     Fault,
     Section,
@@ -263,7 +263,9 @@ class Study(Section):
 
     def schedule(self, iterations: int | None = None) -> Schedule:
         """What `optimizer.iterations`, or another budget, is spent on."""
-        return share_out(
+        has_noisy_limits = self.is_random and self.output_constraints
+        needs_margins = has_noisy_limits and self.validation.iterations != 0
+        return (share_out_under_limits if needs_margins else share_out)(
             iterations or self.optimizer.iterations,
             self.pool.seats,
             len(self.cases()),

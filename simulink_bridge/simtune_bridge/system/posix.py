@@ -1,10 +1,12 @@
 """Linux and macOS."""
 
 import contextlib
+import ctypes
 import errno
 import grp
 import marshal
 import os
+import pickle
 import pwd
 import selectors
 import signal
@@ -123,6 +125,27 @@ def alarm(seconds: float, ring: Callable[[], None]) -> Iterator[None]:
     finally:
         signal.setitimer(signal.ITIMER_REAL, *their_timer)
         signal.signal(signal.SIGALRM, their_handler)
+
+
+def call_in_a_copy(function: Callable[[], object]) -> object:
+    """Call a function in a fork of this process. Raises `ChildProcessError` if the fork dies."""
+    reading, writing = os.pipe()
+    child = os.fork()
+    if child == 0:
+        try:
+            returned = pickle.dumps(function())
+            ctypes.CDLL(None).fflush(None)  # what a library printed; _exit would drop it
+            with os.fdopen(writing, "wb") as stream:
+                stream.write(returned)
+        finally:
+            os._exit(0)
+    os.close(writing)
+    try:
+        with os.fdopen(reading, "rb") as stream, contextlib.suppress(EOFError, pickle.PickleError):
+            return pickle.load(stream)
+    finally:
+        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    raise ChildProcessError(signal.strsignal(-code) if code < 0 else f"exit code {code}")
 
 
 def usable_cores() -> int:

@@ -138,6 +138,11 @@ def alarm(seconds: float, ring: Callable[[], None]) -> Iterator[None]:
     yield
 
 
+def call_in_a_copy(function: Callable[[], object]) -> object:
+    """Call the function here, since Windows cannot copy a process."""
+    return function()
+
+
 def usable_cores() -> int:
     return os.cpu_count() or 1
 

@@ -56,9 +56,10 @@ def test_an_unseen_instance_finds_its_own_function():
     assert result.features.shape == (1 + 25 * 5, 2 + 68)
     assert "pca.expl_var.cov_x" not in result.kept_features
     assert simtune.load("out").ranking == result.ranking
-    pd.testing.assert_frame_equal(pd.read_csv("out/distances.csv"), result.distances)
+    distances = result.distances.assign(stand_in="BBOB function 5")
+    pd.testing.assert_frame_equal(pd.read_csv("out/distances.csv"), distances)
     assert pd.read_csv("out/ranking.csv")["function"].tolist() == [m.name for m in result.ranking]
-    assert pd.read_csv("out/features.csv").shape == result.features.shape
+    assert pd.read_csv("out/features.csv").drop(columns="stand_in").shape == result.features.shape
 
 
 def test_references_are_iohs_functions():

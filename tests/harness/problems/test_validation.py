@@ -135,7 +135,8 @@ def test_a_validation_that_fails_as_a_whole_stops_the_run_and_is_repeated():
     with pytest.raises(simtune.JobError, match="iteration 19 failed"):
         model.run()
     model.function = bowl
-    assert repeatable(model.run()).equals(repeatable(model.run("clean")))
+    mended = simtune.run(model.study, "out", accept_model_change=True, progress=False)
+    assert repeatable(mended).equals(repeatable(model.run("clean")))
 
 
 def test_more_iterations_search_on_and_validate_on_yet_other_seeds(caplog):

@@ -6,8 +6,11 @@ from pathlib import Path
 import pytest
 
 import simtune
+from simtune.files.frozen_model import write_archive
+from simtune.files.results_folder import CHECK_MARK
 from simtune.pool.opening import open_simulator_pool
 from simtune.simulators.worker import request_for
+from simtune.study.model_files import survey_model
 from tests.harness.simulators import models
 from tests.harness.studies import run
 
@@ -41,7 +44,12 @@ def study(request):
 def simulate(study, changes, cases=None, **pool_settings):
     """The final attempt at each of these changes to the baseline, made in order on one seat."""
     study = simtune.read_study(study, {f"pool.{key}": v for key, v in pool_settings.items()})
-    with open_simulator_pool(study, Path("out").absolute(), workers=1) as pool:
+    out = Path("out").absolute()
+    model = survey_model(study, out)
+    out.mkdir(exist_ok=True)
+    (out / CHECK_MARK).touch()
+    model = write_archive(model, study.simulator.home, out)
+    with open_simulator_pool(study, model, out, workers=1) as pool:
         for key, change in enumerate(changes):
             case = cases[key] if cases else study.cases()[0]
             pool.submit(key, request_for(study.baseline | change, case))

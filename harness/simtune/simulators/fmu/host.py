@@ -7,15 +7,14 @@ fork is unsafe among the threads of Ray or of the user's program.
 """
 
 import contextlib
-import ctypes
 import os
 import pickle
-import signal
 import sys
 from typing import IO
 
 from simtune.simulators.base import SimulationFailed, SimulatorLost
 from simtune.simulators.fmu.stepping import Experiment, StartValues, simulate
+from simtune_bridge import system
 
 CAN_FORK = sys.platform != "win32"  # without it, each simulation needs a new host
 
@@ -30,12 +29,11 @@ def serve() -> None:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    answer = _answer_in_a_copy if CAN_FORK else _answer
     with contextlib.suppress(EOFError):
         experiment = pickle.load(requests)
         send(replies, "ready")
         while True:
-            send(replies, answer(experiment, pickle.load(requests)))
+            send(replies, _answer_in_a_copy(experiment, pickle.load(requests)))
 
 
 def _answer(experiment: Experiment, start_values: StartValues) -> object:
@@ -47,26 +45,10 @@ def _answer(experiment: Experiment, start_values: StartValues) -> object:
 
 
 def _answer_in_a_copy(experiment: Experiment, start_values: StartValues) -> object:
-    reading, writing = os.pipe()
-    child = os.fork()
-    if child == 0:
-        try:
-            reply = _answer(experiment, start_values)
-            ctypes.CDLL(None).fflush(None)  # what the FMU printed; _exit would drop it
-            send(os.fdopen(writing, "wb"), reply)
-        finally:
-            os._exit(0)
-    os.close(writing)
-    with os.fdopen(reading, "rb") as stream:
-        try:
-            reply = pickle.load(stream)
-        except (EOFError, pickle.UnpicklingError):
-            reply = None
-    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    if reply is not None:
-        return reply
-    cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"
-    return SimulatorLost(f"the FMU ended its process ({cause})")
+    try:
+        return system.call_in_a_copy(lambda: _answer(experiment, start_values))
+    except ChildProcessError as death:
+        return SimulatorLost(f"the FMU ended its process ({death})")
 
 
 if __name__ == "__main__":
