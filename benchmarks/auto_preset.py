@@ -19,7 +19,7 @@ import cma
 import numpy as np
 
 import simtune
-from simtune.problems.space import Space
+from simtune.problem.space import Space
 from simtune_models.braking.model import StopCutOff, simulate
 from simtune_optimizer.comparison import estimate
 from simtune_optimizer.presets import PRESET_NAMES

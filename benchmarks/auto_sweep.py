@@ -15,9 +15,9 @@ from collections import defaultdict
 import numpy as np
 
 import simtune
-from simtune.jobs.cma_search import CmaSearch
-from simtune.problems.scoring import judged
-from simtune.store.evaluations import Evaluation
+from simtune.core.records import Evaluation
+from simtune.problem.scoring import judged
+from simtune.search.optimizer import OptimizerSetup, new_optimizer
 from simtune_optimizer.comparison import estimate
 
 FLOOR, PENALTY = 1e-6, 1e6
@@ -147,21 +147,16 @@ def least_value(study, simulate, seed):
         )
         return judged(study, result, {})
 
-    search = CmaSearch(
-        study,
-        study.config(),
-        start=list(study.baseline.values()),
-        seed=seed,
-        candidates=study.pool.seats,
-        batches=study.optimizer.iterations,
-        resolution=[0.0] * len(study.free),
+    seats, iterations = study.pool.seats, study.optimizer.iterations
+    optimizer = new_optimizer(
+        OptimizerSetup(study, study.baseline, seed, seats, iterations, study.config())
     )
     results = [evaluate(study.baseline, iteration=0)]
-    search.begin(results)
-    while not search.es.done:
-        batch = [evaluate(parameters) for parameters in search.ask()]
-        search.tell(batch)
-        results += batch
+    optimizer.observe(results)
+    while candidates := optimizer.ask(seats):
+        batch = {id: evaluate(parameters) for id, parameters in candidates}
+        optimizer.tell(batch)
+        results += batch.values()
     return min((each.objective for each in results if each.feasible), default=math.inf)
 
 

@@ -15,7 +15,8 @@ import time
 from pathlib import Path
 
 from simtune.simulators.base import Context
-from simtune.study.matlab_settings import MatlabSettings, OctaveSettings, SimulinkSettings
+from simtune.simulators.matlab.function import MatlabSettings, OctaveSettings
+from simtune.simulators.matlab.simulink import SimulinkSettings
 
 DOUBLE = Path(__file__).resolve().parents[1] / "tests/simulink_bridge/double"
 TARGET_MS = 20

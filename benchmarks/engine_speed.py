@@ -78,13 +78,13 @@ def theirs(problems: list, config: CMAConfig, evaluations: int) -> int:
     return made
 
 
-def race(*contenders: Callable[[], float], clock=time.process_time) -> list[float]:
-    """Each contender's best seconds per unit of work; it returns how many units it did."""
-    best = [np.inf] * len(contenders)
+def race(*compared_sets: Callable[[], float], clock=time.process_time) -> list[float]:
+    """Each compared's best seconds per unit of work; it returns how many units it did."""
+    best = [np.inf] * len(compared_sets)
     for _ in range(TURNS):
-        for index, contender in enumerate(contenders):
+        for index, compared in enumerate(compared_sets):
             start = clock()
-            units = contender()
+            units = compared()
             best[index] = min(best[index], (clock() - start) / units)
     return best
 

@@ -11,7 +11,7 @@ from typing import get_args
 import numpy as np
 from scipy.stats import qmc, t
 
-from simtune.landscapes.references import FUNCTIONS, INSTANCES, values_at
+from simtune.jobs.landscape.references import FUNCTIONS, INSTANCES, values_at
 from simtune_optimizer.landscape.features import Design, standardised
 from simtune_optimizer.landscape.matching import Scaling, compare
 

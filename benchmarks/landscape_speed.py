@@ -18,7 +18,7 @@ import ioh
 import numpy as np
 from scipy.stats import qmc
 
-from simtune.landscapes.references import FUNCTIONS, values_at
+from simtune.jobs.landscape.references import FUNCTIONS, values_at
 from simtune_optimizer.landscape.features import Design, landscape_features, standardised
 
 SAMPLES, DIMENSION = 16_384, 30

@@ -6,7 +6,7 @@ OPENBLAS_NUM_THREADS=1 uv run python benchmarks/landscape_stability.py
 import numpy as np
 from scipy.stats import qmc
 
-from simtune.landscapes.references import FUNCTIONS, INSTANCES, values_at
+from simtune.jobs.landscape.references import FUNCTIONS, INSTANCES, values_at
 from simtune_optimizer.landscape.features import Design, standardised
 from simtune_optimizer.landscape.matching import compare, halves
 

@@ -10,9 +10,10 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
+from simtune.core.settings import Section
+from simtune.simulators.base import SimulatorSettings
 from simtune.study.faults import kind_of, tables_in
 from simtune.study.pool_settings import MAX_SEATS
-from simtune.study.section import Section, SimulatorSettings
 from simtune.study.study import MAX_PARAMETERS, Study
 from simtune.study.toml_file import MAX_FILE_BYTES
 

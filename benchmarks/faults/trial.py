@@ -119,7 +119,7 @@ class Trial:
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error):
                 if process.environ().get("FAULT_TRIAL") == str(self.folder):
-                    is_host = "simtune.pool.ray_host" in process.cmdline()
+                    is_host = "simtune.pool.ray.host" in process.cmdline()
                     # An actor overwrites its environment with its title.
                     found += [process, *(process.children(recursive=True) if is_host else [])]
         return [process for process in _living(set(found)) if _is_called(process, word)]

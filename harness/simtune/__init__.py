@@ -12,24 +12,24 @@ if TYPE_CHECKING:
     from simtune.benchmarking.table import ert as ert
     from simtune.benchmarking.table import fce as fce
     from simtune.benchmarking.table import utility as utility
-    from simtune.errors import JobError as JobError
-    from simtune.errors import SimtuneError as SimtuneError
-    from simtune.errors import StudyError as StudyError
-    from simtune.jobs.check import check as check
-    from simtune.jobs.init import init as init
-    from simtune.jobs.reopen import load as load
-    from simtune.jobs.reopen import resume as resume
-    from simtune.jobs.run import run as run
-    from simtune.jobs.status import status as status
-    from simtune.landscapes.job import landscape as landscape
-    from simtune.presets import preset as preset
-    from simtune.reporting.report import report as report
-    from simtune.reproduce.paper import reproduce_paper as reproduce_paper
-    from simtune.reproduce.thesis import reproduce_thesis as reproduce_thesis
+    from simtune.commands.check import check as check
+    from simtune.commands.init import init as init
+    from simtune.commands.report import report as report
+    from simtune.commands.resume import resume as resume
+    from simtune.commands.status import status as status
+    from simtune.core.errors import JobError as JobError
+    from simtune.core.errors import SimtuneError as SimtuneError
+    from simtune.core.errors import StudyError as StudyError
+    from simtune.jobs import load as load
+    from simtune.jobs.landscape.job import landscape as landscape
+    from simtune.jobs.reproduce.paper import reproduce_paper as reproduce_paper
+    from simtune.jobs.reproduce.thesis import reproduce_thesis as reproduce_thesis
+    from simtune.jobs.run.job import run as run
+    from simtune.jobs.transfer.job import transfer as transfer
+    from simtune.jobs.tune.job import tune as tune
+    from simtune.study.presets import preset as preset
     from simtune.study.reading import read_study as read_study
     from simtune.study.study import Study as Study
-    from simtune.transfers.job import transfer as transfer
-    from simtune.tuning.job import tune as tune
     from simtune_optimizer.cmaes import CMAES as CMAES
     from simtune_optimizer.config import CMAConfig as CMAConfig
     from simtune_optimizer.landscape.features import landscape_features as landscape_features
@@ -37,30 +37,30 @@ if TYPE_CHECKING:
 _MODULES = {
     "CMAES": "simtune_optimizer.cmaes",
     "CMAConfig": "simtune_optimizer.config",
-    "JobError": "simtune.errors",
-    "SimtuneError": "simtune.errors",
+    "JobError": "simtune.core.errors",
+    "SimtuneError": "simtune.core.errors",
     "Study": "simtune.study.study",
-    "StudyError": "simtune.errors",
+    "StudyError": "simtune.core.errors",
     "bbob": "simtune.benchmarking.functions",
     "benchmark": "simtune.benchmarking.table",
-    "check": "simtune.jobs.check",
+    "check": "simtune.commands.check",
     "ert": "simtune.benchmarking.table",
     "fce": "simtune.benchmarking.table",
-    "init": "simtune.jobs.init",
-    "landscape": "simtune.landscapes.job",
+    "init": "simtune.commands.init",
+    "landscape": "simtune.jobs.landscape.job",
     "landscape_features": "simtune_optimizer.landscape.features",
-    "load": "simtune.jobs.reopen",
-    "preset": "simtune.presets",
+    "load": "simtune.jobs",
+    "preset": "simtune.study.presets",
     "read_study": "simtune.study.reading",
-    "report": "simtune.reporting.report",
-    "reproduce_paper": "simtune.reproduce.paper",
-    "reproduce_thesis": "simtune.reproduce.thesis",
-    "resume": "simtune.jobs.reopen",
-    "run": "simtune.jobs.run",
-    "status": "simtune.jobs.status",
+    "report": "simtune.commands.report",
+    "reproduce_paper": "simtune.jobs.reproduce.paper",
+    "reproduce_thesis": "simtune.jobs.reproduce.thesis",
+    "resume": "simtune.commands.resume",
+    "run": "simtune.jobs.run.job",
+    "status": "simtune.commands.status",
     "utility": "simtune.benchmarking.table",
-    "transfer": "simtune.transfers.job",
-    "tune": "simtune.tuning.job",
+    "transfer": "simtune.jobs.transfer.job",
+    "tune": "simtune.jobs.tune.job",
 }
 __all__ = list(_MODULES)
 

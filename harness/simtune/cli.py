@@ -10,7 +10,7 @@ from typing import Annotated, Any, TextIO
 import typer
 
 import simtune
-from simtune.errors import SimtuneError, StudyError, printable
+from simtune.core.errors import SimtuneError, StudyError, printable
 
 app = typer.Typer(
     help="Calibrate slow simulations with CMA-ES, and never lose one.",
@@ -176,9 +176,15 @@ def thesis(
 
 
 @app.command()
-def report(folder: Folder) -> None:
+def report(
+    folder: Folder,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where to write it. Default: beside the results."),
+    ] = None,
+) -> None:
     """Write one offline HTML report of a job, finished or not."""
-    _say(simtune.report(folder))
+    _say(simtune.report(folder, out))
 
 
 @app.command()

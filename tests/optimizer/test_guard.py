@@ -8,8 +8,8 @@ from scipy.optimize import LinearConstraint, minimize
 
 import simtune
 from benchmarks.auto_sweep import KINDS, Problem, least_value, log_error
-from simtune.jobs.cma_search import CmaSearch
-from simtune.store.evaluations import Evaluation
+from simtune.core.records import Evaluation
+from simtune.search.cmaes import CmaSearch
 from simtune_optimizer.assistance.limits import fit_planes, minimum_within
 from simtune_optimizer.assistance.quadratic import Frame, Quadratic
 from simtune_optimizer.batch import run_batch

@@ -1,6 +1,6 @@
 """Write the .m function that builds a small Simulink model, so that real MATLAB can run it too."""
 
-from simtune.study.matlab_settings import SimulinkSettings
+from simtune.simulators.matlab.simulink import SimulinkSettings
 from tests.simulink_bridge.seats import write
 
 LIBRARY = {

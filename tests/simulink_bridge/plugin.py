@@ -13,8 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from simtune_bridge import installation
 from simtune_bridge.errors import NotInstalled
+from simtune_bridge.matlab import installation
 
 DOUBLE = Path(__file__).with_name("double")
 

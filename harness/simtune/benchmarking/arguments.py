@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from numbers import Integral, Real
 
-from simtune.errors import StudyError
+from simtune.core.errors import StudyError
 
 
 def whole(name: str, value: object, least: float = 1, most: float = math.inf) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from simtune.benchmarking.arguments import finite, whole
-from simtune.errors import StudyError
+from simtune.core.errors import StudyError
 from simtune_models.bbob import DIMENSIONS, FUNCTIONS, INSTANCES, Blend, batch, problem
 
 Floats = NDArray[np.float64]

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from simtune.benchmarking.references import Reference
-from simtune.errors import StudyError
+from simtune.core.errors import StudyError
 from simtune_optimizer.batch import BatchResult
 
 

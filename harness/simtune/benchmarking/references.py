@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from simtune.benchmarking.arguments import distinct_wholes, finite, whole
 from simtune.benchmarking.functions import BbobChoice, BbobFunction, Floats, bbob
-from simtune.errors import StudyError
+from simtune.core.errors import StudyError
 from simtune_models.bbob import INSTANCES, Blend, batch
 from simtune_optimizer.batch import Compiled, Vectorised
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from simtune.benchmarking.arguments import distinct_wholes, finite, whole
 from simtune.benchmarking.references import Reference
-from simtune.errors import StudyError
-from simtune.presets import resolve
+from simtune.core.errors import StudyError
+from simtune.study.presets import resolve
 from simtune_optimizer.batch import BatchResult, run_batch
 from simtune_optimizer.config import CMAConfig
 

@@ -12,7 +12,7 @@ from simtune.benchmarking.arguments import finite, whole
 from simtune.benchmarking.functions import BbobChoice, Floats
 from simtune.benchmarking.references import Bounds, reference
 from simtune.benchmarking.runs import run_pairs
-from simtune.errors import StudyError
+from simtune.core.errors import StudyError
 from simtune_optimizer import measures
 from simtune_optimizer.batch import Vectorised
 from simtune_optimizer.config import CMAConfig

@@ -19,7 +19,7 @@ from typing import Literal
 
 from filelock import FileLock
 
-from simtune.errors import StudyError
+from simtune.core.errors import StudyError
 from simtune.files.model_listing import ModelSources, is_ignored, list_model, name_of, path_of
 from simtune.files.results_folder import draft_of
 

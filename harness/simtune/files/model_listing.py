@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from simtune.errors import StudyError
+from simtune.core.errors import StudyError
 from simtune.files.results_folder import is_own_file, is_results_folder
 
 MAX_FILES = 20_000  # folders count too

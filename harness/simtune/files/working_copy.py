@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from simtune.errors import JobError, StudyError
+from simtune.core.errors import JobError, StudyError
 from simtune.files.frozen_model import FrozenModel, describe, member_name, unpacked_in
 from simtune.files.model_listing import path_of
 

@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
-from simtune.simulators.base import SimulationFailed, SimulatorLost
+from simtune.core.failures import SimulationFailed, SimulatorLost
 
 FULL_DISK = 2**16  # free bytes
 NO_SPACE = os.strerror(errno.ENOSPC)

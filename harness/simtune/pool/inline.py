@@ -8,9 +8,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from simtune.core.failures import SimulationTimeout
 from simtune.pool.worker import Reply, Responder, Worker
-from simtune.simulators.base import SimulationTimeout
-from simtune_bridge import system
+from simtune_bridge.processes import system
 
 
 class InlineBackend:

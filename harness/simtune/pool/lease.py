@@ -5,7 +5,7 @@ import time
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from simtune_bridge import notes
+from simtune_bridge.processes import registry
 
 TOPIC = "seats"
 RENEW_SECONDS = 1.0
@@ -38,7 +38,7 @@ class Lease:
 
     def __init__(self, licence: str | None, seats: int, folder: Path) -> None:
         self.claim = Claim(licence or "", seats, str(folder), time.time())
-        self.note = notes.Note(TOPIC) if licence else None
+        self.note = registry.Note(TOPIC) if licence else None
         self.allowed = 0
         self.others: list[Claim] = []
         self.renewed_at = -math.inf
@@ -49,7 +49,7 @@ class Lease:
             return wanted
         if wanted == self.claim.wanted and time.monotonic() < self.renewed_at + RENEW_SECONDS:
             return self.allowed
-        with notes.reading(TOPIC) as (living, _):
+        with registry.reading(TOPIC) as (living, _):
             claims = (Claim(**note) for name, note in living.items() if name != self.note.name)
             self.others = [claim for claim in claims if claim.licence == self.claim.licence]
             self.allowed = fair_share(replace(self.claim, wanted=wanted), self.others)

@@ -5,12 +5,13 @@ import logging
 import math
 import time
 from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from simtune.errors import JobError
+from simtune.core.errors import JobError
+from simtune.core.records import Attempt, Status
 from simtune.pool.backend import Backend
 from simtune.pool.controls import CONTROL_KEY, Controls
 from simtune.pool.lease import RENEW_SECONDS, Lease
@@ -23,7 +24,6 @@ from simtune.pool.worker import Reply, Worker
 
 log = logging.getLogger(__name__)
 
-Status = Literal["ok", "error", "timeout", "crashed"]
 
 GATHER_SECONDS = 0.1
 CLOSE_SECONDS = 30.0
@@ -31,22 +31,6 @@ START_ATTEMPTS = 3
 EVICTIONS_AT_START = 60  # about an hour of them, which are the machine's fault and may pass
 SHORTEST_START_LIMIT = 600.0  # seconds
 TRIM_SECONDS = 1.0
-
-
-@dataclass(frozen=True)
-class Attempt:
-    """One try at a task. One that may be tried again is not `final`.
-
-    If it then is not, as after a derived time limit, the same attempt comes again as final.
-    """
-
-    key: int
-    status: Status
-    value: Any
-    message: str
-    seconds: float
-    seat: int | None  # None for a result recovered from its receipt
-    final: bool = True
 
 
 def seat_log(logs: Path, seat: int) -> Path:
@@ -105,6 +89,10 @@ class Pool:
         task = Task(key, content)
         if not self._recover(task):
             self._queue.append(task)
+
+    def submit_all(self, tasks: Mapping[int, Any]) -> None:
+        for key, content in tasks.items():
+            self.submit(key, content)
 
     def collect(self, timeout: float = 1.0) -> list[Attempt]:
         """The attempts that have ended, if any. Store them before calling again."""

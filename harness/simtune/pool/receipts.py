@@ -29,3 +29,7 @@ def read_receipt(path: Path, task: Any) -> tuple[Any, float] | None:
     except (OSError, ValueError):
         return None
     return (value, seconds) if noted_task == task else None
+
+
+def receipts_of(folder: Path) -> Path:
+    return folder / "logs" / "receipts"

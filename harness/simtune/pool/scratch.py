@@ -5,7 +5,7 @@ import tempfile
 import uuid
 from pathlib import Path
 
-from simtune_bridge import leftovers
+from simtune_bridge.processes import orphans
 
 PREFIX = "simtune-job-"
 
@@ -13,4 +13,4 @@ PREFIX = "simtune-job-"
 def scratch_folder(name: str | None = None) -> contextlib.AbstractContextManager[Path]:
     """A new one, or the one of this `name` that other processes may be using too."""
     fresh = PREFIX + uuid.uuid4().hex[:12]
-    return leftovers.temporary(Path(tempfile.gettempdir(), name or fresh))
+    return orphans.temporary(Path(tempfile.gettempdir(), name or fresh))

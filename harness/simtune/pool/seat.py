@@ -7,7 +7,7 @@ from typing import Literal
 
 from simtune.pool.retries import Task
 
-Phase = Literal["vacant", "starting", "idle", "busy", "closing"]
+SeatPhase = Literal["vacant", "starting", "idle", "busy", "closing"]
 
 LONGEST_BACK_OFF = 60.0  # seconds
 
@@ -15,7 +15,7 @@ LONGEST_BACK_OFF = 60.0  # seconds
 @dataclass
 class Seat:
     number: int
-    phase: Phase = "vacant"
+    phase: SeatPhase = "vacant"
     since: float = field(default_factory=time.monotonic)
     deadline: float = 0.0  # when to give up on a closing worker, or to fill a vacant seat
     worker_id: int = -1
@@ -24,7 +24,7 @@ class Seat:
     failed_starts: int = 0
     note: str = ""  # why it has no worker
 
-    def enter(self, phase: Phase, seconds: float = math.inf) -> None:
+    def enter(self, phase: SeatPhase, seconds: float = math.inf) -> None:
         self.phase, self.since = phase, time.monotonic()
         self.deadline = self.since + seconds
 

@@ -10,15 +10,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from simtune.errors import JobError, SimtuneError
+from simtune.core.errors import JobError, SimtuneError
+from simtune.core.failures import LicenceRefused, SimulationFailed, SimulationTimeout, SimulatorLost
 from simtune.pool.circumstances import full_text, shortage_in
 from simtune.pool.receipts import write_receipt
-from simtune.simulators.base import (
-    LicenceRefused,
-    SimulationFailed,
-    SimulationTimeout,
-    SimulatorLost,
-)
 from simtune_bridge.licence import refusal_in
 
 MAX_MESSAGE = 2000  # characters

@@ -4,9 +4,9 @@ from collections import defaultdict
 
 import numpy as np
 
-from simtune.jobs.wording import counted, duration
+from simtune.core.wording import counted, duration
 from simtune.reporting.drawing import BLUE, new_figure, to_chart
-from simtune.reporting.page import Part, Table
+from simtune.reporting.page import HtmlTable, Part
 from simtune.store.evaluations import EvaluationLog
 
 MOST_CAUSES = 20
@@ -20,7 +20,7 @@ def failures_part(evaluations: EvaluationLog) -> Part:
     if not ids:
         return Part("Failures", "No simulation failed.")
     causes = sorted(ids.items(), key=lambda entry: -len(entry[1]))[:MOST_CAUSES]
-    table = Table(
+    table = HtmlTable(
         ["count", "status", "first id", "message"],
         [[len(failed), status, failed[0], message] for (status, message), failed in causes],
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import jinja2
 
-from simtune.store.exports import replace_file
+from simtune.files.writing import replace_file
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Chart:
 
 
 @dataclass(frozen=True)
-class Table:
+class HtmlTable:
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
 
@@ -32,7 +32,7 @@ class Part:
     heading: str
     text: str
     chart: Chart | None = None
-    table: Table | None = None
+    table: HtmlTable | None = None
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class Page:
     title: str
     answer: str  # in a sentence
     parts: Sequence[Part] = field(default_factory=list)
+    shows_simulations: bool = True  # False if the study's simulator has no part in it
 
 
 def write_page(

@@ -1,39 +1,38 @@
-"""`simtune report`: one offline HTML file for any job, finished or not."""
+"""Writes a job's page as a report, with the notices that every report has."""
 
-import contextlib
-import importlib
+from collections.abc import Callable
 from pathlib import Path
 
-from simtune.errors import StudyError
-from simtune.jobs.job import stored_study
-from simtune.jobs.wording import stand_in_warning
+from simtune.core.errors import StudyError
+from simtune.core.wording import stand_in_warning
 from simtune.reporting.drawing import house_style
 from simtune.reporting.page import Page, write_page
-from simtune.store.database import Database
+from simtune.store.entries import (
+    ACCEPTED_CHANGES,
+    MESSAGE,
+    STATE,
+    VERSIONS,
+)
+from simtune.store.store import Store, read_store
 
 
-def report(folder: str | Path) -> Path:
-    """Write report.html and figures/*.svg into a results folder, and return the report's path."""
-    with contextlib.closing(Database(Path(folder))) as database:
-        snapshot = database.snapshot()
-    with contextlib.closing(snapshot), house_style():
-        job = snapshot.get("job").removeprefix("reproduce ")
-        page: Page = importlib.import_module(f"{__package__}.{job}_page").build(snapshot)
-        versions = ", ".join(f"{name} {v}" for name, v in snapshot.get("versions")[-1].items())
-        stamp = (
-            "" if job in ("tune", "thesis") else stand_in_warning(stored_study(snapshot).stand_in)
-        )
+def write_report(folder: Path, out: Path, build_page: Callable[[Store], Page]) -> Path:
+    """Build the page of the job in `folder`, write it to `out`, and return the report's path."""
+    with read_store(folder, is_slow=True) as store, house_style():
+        page = build_page(store)
+        versions = ", ".join(f"{name} {v}" for name, v in store.get(VERSIONS)[-1].items())
+        stamp = stand_in_warning(store.study().stand_in) if page.shows_simulations else ""
         try:
-            notice = _notice(snapshot)
-            return write_page(page, Path(folder), notice=notice, footer=versions, stamp=stamp)
+            out.mkdir(parents=True, exist_ok=True)
+            return write_page(page, out, notice=_notice(store), footer=versions, stamp=stamp)
         except OSError as error:
-            raise StudyError(f"Cannot write the report to {folder}: {error.strerror}") from error
+            raise StudyError(f"Cannot write the report to {out}: {error.strerror}") from error
 
 
-def _notice(database: Database) -> str:
+def _notice(store: Store) -> str:
     lines = []
-    if database.get("state") != "finished":
-        lines += ["This job has not finished; the report shows it so far.", database.get("message")]
-    if changes := database.get("accepted_changes"):
+    if store.get(STATE) != "finished":
+        lines += ["This job has not finished; the report shows it so far.", store.get(MESSAGE)]
+    if changes := store.get(ACCEPTED_CHANGES):
         lines.append(f"The model was changed part-way: {', '.join(changes)}.")
     return "\n".join(filter(None, lines))

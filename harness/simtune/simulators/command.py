@@ -6,22 +6,83 @@ import shutil
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import Literal
 
-from simtune.errors import StudyError
+from pydantic import Field, ValidationInfo, field_validator
+
+from simtune.core.errors import StudyError
+from simtune.core.failures import SimulationFailed, SimulationTimeout, SimulatorLost
+from simtune.core.settings import beside_study
+from simtune.files.model_listing import is_environment, name_of
 from simtune.pool.circumstances import NO_SPACE, is_full
-from simtune.simulators.base import (
-    Context,
-    SimulationFailed,
-    SimulationTimeout,
-    Simulator,
-    SimulatorLost,
-)
-from simtune.study.simulator_settings import CommandSettings
-from simtune_bridge.guardian import GuardedProcess
+from simtune.simulators.base import Context, Simulator, SimulatorSettings
+from simtune_bridge.processes.guardian import GuardedProcess
 
 MESSAGE_LENGTH = 600  # characters of the program's last output, kept with a failure
 EVIDENCE_BYTES = 4000  # of the same, in which the pool looks for a refused licence or a full disk
 SHELL_SIGNALS = {128 + 9: 9, 128 + 15: 15}  # how a script reports a killed program
+SCRIPTS = (".py", ".sh", ".m", ".jl", ".r", ".pl", ".tcl", ".js", ".bat", ".ps1")
+
+
+class CommandSettings(SimulatorSettings):
+    """Any program that reads parameters from one JSON file and writes outputs to another."""
+
+    kind: Literal["command"] = "command"
+    command: tuple[str, ...] = Field(
+        min_length=1,
+        description="The program and its arguments; no shell. `{input}` and `{output}` become "
+        "the two files' paths. A word that names a file beside the study becomes its full path.",
+    )
+
+    @field_validator("command")
+    @classmethod
+    def _find_files(cls, words: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        """Give each word that names a file its full path, so that it counts as the model's."""
+        # Links stay as they are: a virtual environment's python is one.
+        folder = beside_study(Path(), info)
+        return tuple(
+            os.path.normpath(folder / word)
+            if word.startswith(("./", "../")) or os.path.isfile(folder / word)  # noqa: PTH113
+            else word
+            for word in words
+        )
+
+    def build(self, context: Context) -> Simulator:
+
+        return CommandSimulator(self, context)
+
+    def files(self) -> list[Path]:
+        named = [Path(word) for word in self.command if Path(word).is_absolute()]
+        return [path for path in named if os.path.isfile(path) or str(path) == self.command[0]]  # noqa: PTH113 (never raises)
+
+    def scripts(self) -> list[Path]:
+        own = [path for path in self.files() if path not in self.programs()]
+        return [p for p in own if p.suffix.lower() in SCRIPTS or str(p) == self.command[0]]
+
+    def programs(self) -> list[Path]:
+        return [path for path in self.files() if self._is_installed(path)]
+
+    def _is_installed(self, path: Path) -> bool:
+        """Say whether a file needs the installation around it, like Python or a solver."""
+        if any(map(is_environment, path.parents)):
+            return True
+        is_near = not Path(name_of(path, self.home)).is_absolute()
+        is_on_path = str(path.parent) in os.get_exec_path() and path.parent != self.home
+        is_program = str(path) == self.command[0] or (os.access(path, os.X_OK) and is_on_path)
+        return is_program and not path.is_relative_to(self.home) and (is_on_path or not is_near)
+
+    def preflight(self) -> None:
+        program = self.command[0]
+        if shutil.which(program) is not None:
+            return
+        if Path(program).is_file():
+            raise StudyError(f"simulator.command: {program} is not executable (chmod +x)")
+        if not Path(program).is_relative_to(self.home):  # a frozen model may still have it
+            raise StudyError(f"simulator.command: {program} was not found")
+
+    @property
+    def grace(self) -> float:
+        return 10.0
 
 
 class CommandSimulator(Simulator):

@@ -8,9 +8,55 @@ import random
 import threading
 import time
 from collections.abc import Mapping
+from typing import Annotated, Literal
 
-from simtune.simulators.base import Context, SimulationFailed, Simulator, SimulatorLost, Values
-from simtune.study.simulator_settings import MockSettings
+from pydantic import Field
+
+from simtune.core.failures import SimulationFailed, SimulatorLost
+from simtune.core.settings import Duration
+from simtune.simulators.base import (
+    Context,
+    Input,
+    Simulator,
+    StandInSettings,
+    Values,
+)
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class MockSettings(StandInSettings):
+    """A cheap, smooth stand-in that can misbehave on demand."""
+
+    kind: Literal["mock"] = "mock"
+    outputs: tuple[str, ...] = Field((), description="Outputs to return beside the objective.")
+    delay: Duration = Field(0, description="How long a simulation takes.")
+    jitter: Duration = Field(0, description="Up to this much longer, by candidate.")
+    noise: float = Field(0, ge=0, description="Standard deviation added to each output.")
+    error_rate: Share = Field(0, description="Share of candidates that raise an error.")
+    crash_rate: Share = Field(0, description="Share whose first attempt kills its worker.")
+    hang_rate: Share = Field(0, description="Share that never return.")
+
+    OPERATIONAL = StandInSettings.OPERATIONAL | {"delay", "jitter"}
+
+    @property
+    def stand_in(self) -> str:
+        return "the mock"
+
+    def build(self, context: Context) -> Simulator:
+
+        return MockSimulator(self, context)
+
+    def scenario_inputs(self, name: str, inputs: Mapping[str, Input]) -> dict[str, Input]:
+        return dict(inputs) or {"scenario": name}
+
+    @property
+    def takes_seed(self) -> bool:
+        return True
+
+    @property
+    def is_random(self) -> bool:
+        return bool(self.noise or self.noisy or self.seed_input)
 
 
 class MockSimulator(Simulator):

@@ -4,31 +4,13 @@ import contextlib
 import enum
 import math
 from collections.abc import Mapping
-from typing import Any, NotRequired, SupportsFloat, TypedDict
+from typing import Any, SupportsFloat
 
-from simtune.simulators.base import SimulationFailed
-from simtune.study.section import did_you_mean
+from simtune.core.failures import SimulationFailed
+from simtune.core.records import Expected, Form, Measurement
+from simtune.core.settings import did_you_mean
 
 BARE_NAME = "value"  # of a bare number, in a study that names no output
-
-
-class Form(TypedDict):
-    """How a simulation gave its objective."""
-
-    output: str
-    is_named: bool  # False for a bare number
-
-
-class Expected(Form):
-    """What the baseline gave, and so every later simulation must."""
-
-    quantities: list[str]  # limited outputs that are more than a yes or no
-
-
-class Measurement(TypedDict):
-    objective: float
-    outputs: dict[str, float]
-    form: NotRequired[Form]  # it is not stored
 
 
 def measure(returned: object, output: str | None, expected: Expected | None = None) -> Measurement:

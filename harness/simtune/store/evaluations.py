@@ -3,45 +3,12 @@
 import json
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
-from simtune.pool.pool import Status
+from simtune.core.records import Evaluation, Point, Result, Role, Status
 from simtune.store.database import Database
 
-Role = Literal["baseline", "sample", "search", "validation"]
-
 PAGE = 1000  # rows that are held at a time
-
-
-@dataclass(frozen=True)
-class Point:
-    id: int
-    run: int  # 0, except for the runs that a transfer study compares
-    iteration: int
-    role: Role
-    parameters: dict[str, float]
-
-
-@dataclass(frozen=True)
-class Result:
-    status: Status
-    objective: float | None  # None unless the status is ok
-    outputs: dict[str, float]
-    message: str
-    seconds: float
-    seat: int | None
-    # 0 if it keeps to the constraints. None for a failure, and for one seed of a validation.
-    violation: float | None = None
-
-    @property
-    def feasible(self) -> bool | None:
-        return None if self.violation is None else self.violation == 0
-
-
-@dataclass(frozen=True)
-class Evaluation(Result, Point):
-    """One candidate's result, over all of its scenarios and seeds."""
 
 
 _POINT = "id, points.run, iteration, role, parameters"
@@ -52,20 +19,20 @@ class EvaluationLog:
     """The points of one run, or of them all if `run` is None."""
 
     def __init__(self, database: Database, run: int | None = 0) -> None:
-        self.database, self.run = database, run
+        self._database, self.run = database, run
 
     def add_point(self, iteration: int, role: Role, parameters: dict[str, float]) -> Point:
         assert self.run is not None
         text = json.dumps(parameters)
-        ((id,),) = self.database.execute("SELECT coalesce(max(id) + 1, 0) FROM points")
-        self.database.execute(
+        ((id,),) = self._database.execute("SELECT coalesce(max(id) + 1, 0) FROM points")
+        self._database.execute(
             "INSERT INTO points VALUES (?, ?, ?, ?, ?, ?)",
             [id, self.run, iteration, role, text, zlib.crc32(text.encode())],
         )
         return Point(id, self.run, iteration, role, parameters)
 
     def add_result(self, point: Point, result: Result) -> None:
-        self.database.execute(
+        self._database.execute(
             "INSERT OR IGNORE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             [
                 *(point.id, point.run, result.status, result.objective, json.dumps(result.outputs)),
@@ -76,7 +43,7 @@ class EvaluationLog:
     def find(self, parameters: dict[str, float]) -> int | None:
         """The id under which this run, or the baseline, has asked for these very values."""
         text = json.dumps(parameters)
-        rows = self.database.execute(
+        rows = self._database.execute(
             "SELECT id FROM points INDEXED BY points_by_digest WHERE digest = ? AND parameters = ? "
             "AND run IN (0, ?) AND role != 'validation' ORDER BY id LIMIT 1",
             [zlib.crc32(text.encode()), text, self.run],
@@ -85,27 +52,27 @@ class EvaluationLog:
 
     def reopen(self, evaluations: Sequence[Evaluation]) -> None:
         """Have the failed simulations of these tried again. Their attempts stay on record."""
-        with self.database.transaction():
+        with self._database.transaction():
             for id in (each.id for each in evaluations if each.status != "ok"):
-                self.database.execute("DELETE FROM results WHERE point = ?", [id])
-                self.database.execute(
+                self._database.execute("DELETE FROM results WHERE point = ?", [id])
+                self._database.execute(
                     "UPDATE attempts SET final = 0 WHERE final AND status != 'ok' "
                     "AND simulation IN (SELECT id FROM simulations WHERE point = ?)",
                     [id],
                 )
 
     def latest_iteration(self) -> int | None:
-        rows = self.database.execute(f"SELECT max(iteration) FROM points WHERE {self._mine()}")
+        rows = self._database.execute(f"SELECT max(iteration) FROM points WHERE {self._mine()}")
         latest: int | None = rows[0][0]
         return latest
 
     def point(self, id: int) -> Point:
-        (row,) = self.database.execute(f"SELECT {_POINT} FROM points WHERE id = ?", [id])
+        (row,) = self._database.execute(f"SELECT {_POINT} FROM points WHERE id = ?", [id])
         return Point(*_point_fields(row))
 
     def unsettled(self, first: int, last: int) -> list[Point]:
         """The points of these iterations that have no result yet."""
-        rows = self.database.execute(
+        rows = self._database.execute(
             f"SELECT {_POINT} FROM points WHERE {self._mine()} AND iteration BETWEEN ? AND ? "
             "AND NOT EXISTS (SELECT 1 FROM results WHERE point = id) ORDER BY iteration, id",
             [first, last],
@@ -161,22 +128,38 @@ class EvaluationLog:
         """The feasible one with the least `sign` times objective; of equals, the first asked."""
         return self._first(f"violation = 0 ORDER BY objective {'ASC' if sign > 0 else 'DESC'}")
 
-    def leader(self, sign: float) -> Evaluation | None:
+    def best_or_nearest(self, sign: float) -> Evaluation | None:
         """The best or, while none is feasible, the one that is nearest to it."""
         return self.best(sign) or self._first("violation > 0 ORDER BY violation")
 
+    def best_by_iteration(self, sign: float) -> dict[int, float]:
+        """Return each iteration's least feasible objective times `sign`, from iteration 0."""
+        rows = self._database.execute(
+            "SELECT iteration, min(objective * ?) FROM points CROSS JOIN results ON point = id "
+            "WHERE points.run IN (0, ?) AND violation = 0 GROUP BY iteration",
+            [sign, self.run],
+        )
+        return dict(rows)
+
+    def count_points(self, role: Role) -> int:
+        """Count the points of this role that have been asked for, with or without a result."""
+        rows = self._database.execute(
+            f"SELECT count(*) FROM points WHERE {self._mine()} AND role = ?", [role]
+        )
+        return int(rows[0][0])
+
     def count_by_status(self) -> dict[Status, int]:
-        return dict(self.database.execute("SELECT status, count(*) FROM results GROUP BY 1"))
+        return dict(self._database.execute("SELECT status, count(*) FROM results GROUP BY 1"))
 
     def busy_spans(self) -> list[tuple[float, float]]:
         """When each attempt began and ended, in seconds since 1970."""
-        return self.database.execute("SELECT finished - seconds, finished FROM attempts")
+        return self._database.execute("SELECT finished - seconds, finished FROM attempts")
 
     def has_results(self) -> bool:
         return self.baseline() is not None
 
     def slowest(self) -> float | None:
-        rows = self.database.execute("SELECT max(seconds) FROM attempts WHERE status = 'ok'")
+        rows = self._database.execute("SELECT max(seconds) FROM attempts WHERE status = 'ok'")
         seconds: float | None = rows[0][0]
         return seconds
 
@@ -184,14 +167,14 @@ class EvaluationLog:
         return "TRUE" if self.run is None else f"{table}.run = {self.run:d}"
 
     def _first(self, clauses: str) -> Evaluation | None:
-        rows = self.database.execute(
+        rows = self._database.execute(
             f"SELECT point FROM results WHERE {self._mine('results')} AND {clauses}, point LIMIT 1"
         )
         return self.get(rows[0][0]) if rows else None
 
     def _select(self, where: str, *values: object) -> list[Evaluation]:
         # CROSS JOIN fixes the order of the two loops: the points' indexes are the ones to use.
-        rows = self.database.execute(
+        rows = self._database.execute(
             f"SELECT {_POINT}, {_RESULT} FROM points CROSS JOIN results ON point = id "
             f"WHERE {where}",
             values,

@@ -1,4 +1,16 @@
-"""The tables of study.sqlite."""
+"""The tables of study.sqlite, and how its format is told."""
+
+import contextlib
+import functools
+import sqlite3
+from collections.abc import Iterable
+from typing import Any, Protocol
+
+from simtune.core.errors import StudyError
+from simtune.store.database import Database
+
+APPLICATION_ID = int.from_bytes(b"SMTN")
+FORMAT_VERSION = 2  # migrations.py says how to raise it
 
 TABLES = (
     "CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
@@ -49,15 +61,13 @@ TABLES = (
     "CREATE UNIQUE INDEX one_result ON attempts (simulation) WHERE final",
     # What a warm start's folder has simulated already, under a digest of the request.
     "CREATE TABLE inherited (request BLOB PRIMARY KEY, measurement TEXT NOT NULL)",
-    # After each batch of a search; the last two are those of its leader so far.
+    # How a run stood after each batch.
     """CREATE TABLE iterations (
         run INTEGER NOT NULL,
         iteration INTEGER NOT NULL,
-        sigma REAL NOT NULL,
-        repairs INTEGER NOT NULL,
-        restarts INTEGER NOT NULL,
         violation REAL,
         objective REAL,
+        diagnostics TEXT NOT NULL,
         PRIMARY KEY (run, iteration)
     )""",
     "CREATE TABLE arrays (run INTEGER, name TEXT, npy BLOB NOT NULL, PRIMARY KEY (run, name))",
@@ -75,3 +85,58 @@ TABLES = (
         PRIMARY KEY (trial, iterations)
     )""",
 )
+
+
+class _Connection(Protocol):
+    def execute(self, statement: str, /) -> Iterable[Any]: ...
+
+
+def create_tables(database: Database) -> None:
+    for statement in TABLES:
+        database.execute(statement)
+    database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+
+def format_of(database: Database) -> int | None:
+    """Return the file's format version, or None if it is empty. Refuses a foreign or newer file."""
+    ((application,),) = database.execute("PRAGMA application_id")
+    ((version,),) = database.execute("PRAGMA user_version")
+    if application == 0 and not database.execute("SELECT 1 FROM sqlite_master"):
+        return None
+    if application != APPLICATION_ID:
+        raise StudyError(f"{database.path} was not written by simtune. It is left as it is.")
+    if version > FORMAT_VERSION:
+        raise StudyError(
+            f"{database.path} has format {version}, and this simtune reads up to "
+            f"{FORMAT_VERSION}. Upgrade simtune to open it."
+        )
+    return int(version)
+
+
+def check_tables(database: Database) -> None:
+    """Refuse a file that lacks a table or an index of the present format, or has other columns."""
+    if not _present_layout() <= _layout(database):
+        raise database.damaged("its tables are not those of its format")
+
+
+def table_names() -> list[str]:
+    return [name for kind, name, _ in _present_layout() if kind == "table"]
+
+
+def _layout(connection: _Connection) -> set[tuple[str, str, tuple[str, ...]]]:
+    """Describe each table and index by its kind, its name and its columns."""
+    layout = set()
+    for kind, name in list(connection.execute("SELECT type, name FROM sqlite_master")):
+        if kind in ("table", "index") and name.isidentifier() and not name.startswith("sqlite_"):
+            columns = connection.execute(f"SELECT name FROM pragma_{kind}_info('{name}')")
+            layout.add((kind, name, tuple(column for (column,) in columns)))
+    return layout
+
+
+@functools.cache
+def _present_layout() -> set[tuple[str, str, tuple[str, ...]]]:
+    with contextlib.closing(sqlite3.connect(":memory:")) as empty:
+        for statement in TABLES:
+            empty.execute(statement)
+        return _layout(empty)

@@ -4,39 +4,28 @@ import hashlib
 import json
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
-from simtune.pool.pool import Attempt
-from simtune.simulators.outputs import Measurement
-from simtune.simulators.worker import Request, request_for
+from simtune.core.records import (
+    Attempt,
+    Case,
+    Measurement,
+    Point,
+    Request,
+    Result,
+    Simulation,
+    request_for,
+    result_of,
+)
 from simtune.store.database import Database
-from simtune.store.evaluations import PAGE, Point, Result
-from simtune.study.scenarios import Case
-
-
-@dataclass(frozen=True)
-class Simulation:
-    id: int
-    evaluation: int
-    iteration: int
-    case: Case
-    result: Result | None  # None until an attempt is final
-
-
-def result_of(attempt: Attempt) -> Result:
-    measured = attempt.value or {"objective": None, "outputs": {}}
-    objective, outputs = measured["objective"], measured["outputs"]
-    return Result(
-        attempt.status, objective, outputs, attempt.message, attempt.seconds, attempt.seat
-    )
+from simtune.store.evaluations import PAGE
 
 
 class SimulationLog:
     def __init__(self, database: Database) -> None:
-        self.database = database
+        self._database = database
 
     def add(self, point: Point, iteration: int, case: Case) -> None:
-        self.database.execute(
+        self._database.execute(
             "INSERT INTO simulations SELECT coalesce(max(id) + 1, 0), ?, ?, ?, ? FROM simulations",
             [point.id, iteration, *case],
         )
@@ -46,11 +35,11 @@ class SimulationLog:
         for attempt in attempts:
             result = result_of(attempt)
             if attempt.final and attempt.status == "timeout":  # it may be on record as not final
-                self.database.execute(
+                self._database.execute(
                     "DELETE FROM attempts WHERE simulation = ? AND seconds = ? AND NOT final",
                     [attempt.key, attempt.seconds],
                 )
-            self.database.execute(
+            self._database.execute(
                 "INSERT OR IGNORE INTO attempts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 [
                     *(attempt.key, attempt.final, result.status, result.objective),
@@ -60,13 +49,13 @@ class SimulationLog:
             )
 
     def point_of(self, simulation: int) -> int:
-        rows = self.database.execute("SELECT point FROM simulations WHERE id = ?", [simulation])
+        rows = self._database.execute("SELECT point FROM simulations WHERE id = ?", [simulation])
         point: int = rows[0][0]
         return point
 
     def points_that_timed_out(self) -> set[int]:
         """Return the ids of the points with any attempt that ran out of time."""
-        rows = self.database.execute(
+        rows = self._database.execute(
             "SELECT point FROM attempts JOIN simulations ON simulations.id = simulation "
             "WHERE status = 'timeout'"
         )
@@ -93,22 +82,29 @@ class SimulationLog:
 
     def count(self) -> int:
         """Of the finished ones."""
-        count: int = self.database.execute("SELECT count(*) FROM attempts WHERE final")[0][0]
+        count: int = self._database.execute("SELECT count(*) FROM attempts WHERE final")[0][0]
         return count
 
     def inherit(self, request: Request, measurement: Measurement) -> None:
-        self.database.execute(
+        self._database.execute(
             "REPLACE INTO inherited VALUES (?, ?)", [_digest(request), json.dumps(measurement)]
         )
 
     def inherited(self, request: Request) -> Measurement | None:
-        rows = self.database.execute(
+        rows = self._database.execute(
             "SELECT measurement FROM inherited WHERE request = ?", [_digest(request)]
         )
         return json.loads(rows[0][0]) if rows else None
 
+    def forget_inherited(self) -> None:
+        self._database.execute("DELETE FROM inherited")
+
+    def reopen_all(self) -> None:
+        """Have every simulation done again. Their attempts stay on record."""
+        self._database.execute("UPDATE attempts SET final = 0")
+
     def _select(self, where: str, *values: object) -> list[Simulation]:
-        rows = self.database.execute(
+        rows = self._database.execute(
             "SELECT simulations.id, point, iteration, scenario, seed, "
             "status, objective, outputs, message, seconds, seat FROM simulations "
             f"LEFT JOIN attempts ON simulation = simulations.id AND final WHERE {where}",

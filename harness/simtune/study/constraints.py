@@ -7,9 +7,9 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from simtune.core.settings import Fault, Section, did_you_mean
 from simtune.study.parameters import Parameter
 from simtune.study.scenarios import output_in
-from simtune.study.section import Fault, Section, did_you_mean
 
 RELATIVE = re.compile(r"baseline(?:([+-](?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,2})?)(%?))?")
 ROUNDING = 1e-13  # of a sum's terms: 0.1 + 0.2 is at most 0.3

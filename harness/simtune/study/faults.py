@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from simtune.errors import MAX_FAULTS_SHOWN
-from simtune.study.section import did_you_mean
+from simtune.core.errors import MAX_FAULTS_SHOWN
+from simtune.core.settings import did_you_mean
 from simtune.study.study import Study
 
 

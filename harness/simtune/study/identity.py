@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from simtune.errors import StudyError
-from simtune.study.section import Section
+from simtune.core.errors import StudyError
+from simtune.core.settings import Section
 from simtune.study.study import Study
 
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from simtune.study.section import Section, StudyPath
+from simtune.core.settings import Section, StudyPath
 
 MAX_SAMPLES = 65_536  # the work on neighbours grows with the square
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from simtune.files.frozen_model import FrozenModel, describe, survey
 from simtune.files.model_listing import ModelSources, logs_being_written, name_of
-from simtune.study.section import SimulatorSettings
+from simtune.simulators.base import SimulatorSettings
 from simtune.study.study import Study
 from simtune.study.toml_file import MAX_FILE_BYTES
 

@@ -7,12 +7,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from simtune.errors import StudyError
+from simtune.core.errors import StudyError
+from simtune.files.tables.header import Header, loosely
+from simtune.files.tables.numbers import BLANKS
+from simtune.files.tables.table import Row, Table
 from simtune.study import parameter_words as words
 from simtune.study.parameter_words import Entry
-from simtune.tables.header import Header, loosely
-from simtune.tables.numbers import BLANKS
-from simtune.tables.table import Row, Table
 
 log = logging.getLogger(__name__)
 

@@ -7,14 +7,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from simtune.errors import StudyError, list_faults
+from simtune.core.errors import StudyError, list_faults
+from simtune.files.tables.header import Header, loosely
+from simtune.files.tables.numbers import BLANKS, SPREADSHEET_ERROR, is_number
+from simtune.files.tables.table import Numbers, Row, Table, read_table
 from simtune.study.parameter_columns import Columns, filled_cells, find_columns, overlooked
 from simtune.study.parameter_words import HEADINGS, KINDS, SCALES, SWITCHES, Entry
 from simtune.study.parameters import Parameter
-from simtune.tables.header import Header, loosely
-from simtune.tables.numbers import BLANKS, SPREADSHEET_ERROR, is_number
-from simtune.tables.results import SUMMARIES, units_differ
-from simtune.tables.table import Numbers, Row, Table, read_table
+from simtune.study.result_table import SUMMARIES, units_differ
 
 MAX_ROWS = 1000
 RANGE_KEYS = ("lower", "upper", "scale")

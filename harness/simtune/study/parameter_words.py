@@ -1,7 +1,7 @@
 """The headings and the words that mean something in a parameter table."""
 
+from simtune.files.tables.header import loosely
 from simtune.study.parameters import Parameter
-from simtune.tables.header import loosely
 
 Entry = dict[str, float | str | bool]  # one row, with the keys of `[parameters]`
 

@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from simtune.study.section import Section
+from simtune.core.settings import Section
 
 
 class Parameter(Section):

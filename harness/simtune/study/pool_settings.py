@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from simtune.study.section import Duration, Section, SimulatorSettings
+from simtune.core.settings import Duration, Section
+from simtune.simulators.base import SimulatorSettings
 
 MAX_SEATS = 1000
 

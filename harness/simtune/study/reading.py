@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from simtune.errors import StudyError, list_faults
+from simtune.core.errors import StudyError, list_faults
 from simtune.study.faults import explain, place_of
 from simtune.study.parameter_table import ParameterTable, scan_parameter_table
 from simtune.study.study import Study

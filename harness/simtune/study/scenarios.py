@@ -1,11 +1,12 @@
 """The situations in which every candidate is simulated."""
 
 from collections.abc import Iterator, Mapping
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 from pydantic import Field
 
-from simtune.study.section import Fault, Input, Section, SimulatorSettings
+from simtune.core.settings import Fault, Section
+from simtune.simulators.base import Input, SimulatorSettings
 
 FIRST_FRESH_SEED = 1_000_000  # validation draws its seeds from here up
 MAX_SEEDS = 1000
@@ -25,16 +26,6 @@ class Scenario(Section):
     seeds: tuple[Seed, ...] = Field(
         (), max_length=MAX_SEEDS, description="Default: 1 up to `objective.replicates`."
     )
-
-
-class Case(NamedTuple):
-    """What one simulation of a candidate is run on."""
-
-    scenario: str | None
-    seed: int | None
-
-
-Order = tuple[dict[str, float], list[Case]]  # a point to evaluate, and its simulations
 
 
 def output_in(output: str, scenario: str | None) -> str:

@@ -4,7 +4,7 @@ import itertools
 import math
 from dataclasses import dataclass
 
-from simtune.errors import StudyError
+from simtune.core.errors import StudyError
 
 FULL = 0.9  # of the seats
 FEWEST_CANDIDATES = 4  # in a batch, where there are as many seats

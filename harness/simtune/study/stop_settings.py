@@ -6,7 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
 
-from simtune.study.section import Duration, Section
+from simtune.core.settings import Duration, Section
 
 
 def _to_deadline(value: object) -> float | datetime | None:

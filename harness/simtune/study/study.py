@@ -13,25 +13,19 @@ from pydantic import (
     model_validator,
 )
 
-from simtune.errors import StudyError, list_faults
-from simtune.presets import is_preset_file, resolve
+from simtune.core.errors import StudyError, list_faults
+from simtune.core.records import Case
+from simtune.core.settings import Fault, Section, StudyPath, beside_study, did_you_mean, refuse
+from simtune.simulators.base import SimulatorSettings
+from simtune.simulators.kinds import AnySimulator
 from simtune.study.constraints import Constraint, constraint_faults
 from simtune.study.landscape_settings import LandscapeSettings
 from simtune.study.parameter_table import read_parameter_table
 from simtune.study.parameters import Parameter
 from simtune.study.pool_settings import PoolSettings
-from simtune.study.scenarios import MAX_SEEDS, Case, Scenario, scenario_faults
+from simtune.study.presets import is_preset_file, resolve
+from simtune.study.scenarios import MAX_SEEDS, Scenario, scenario_faults
 from simtune.study.schedule import Schedule, share_out, share_out_under_limits
-from simtune.study.section import (
-    Fault,
-    Section,
-    SimulatorSettings,
-    StudyPath,
-    beside_study,
-    did_you_mean,
-    refuse,
-)
-from simtune.study.simulator_settings import AnySimulator
 from simtune.study.stop_settings import StopSettings, ValidationSettings
 from simtune.study.transfer_settings import TransferSettings
 from simtune.study.tuning_settings import TuningSettings
@@ -73,6 +67,7 @@ class OptimizerSettings(Section):
         coerce_numbers_to_str=True,
         description='"auto", "default", "paper/f17-140", a structure or a tuned .json.',
     )
+    algorithm: str = Field("cma-es", description="The optimiser. CMA-ES is the only one built in.")
     iterations: int = Field(
         40, ge=1, description="Rounds of up to `seats` simulations. Raise it to extend a run."
     )

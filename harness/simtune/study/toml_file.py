@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from simtune.errors import StudyError
+from simtune.core.errors import StudyError
 
 MAX_FILE_BYTES = 1_000_000
 

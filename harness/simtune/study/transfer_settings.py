@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from simtune.study.section import Section
+from simtune.core.settings import Section
 
 
 class TransferSettings(Section):

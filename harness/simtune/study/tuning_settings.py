@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from simtune.study.section import Section
+from simtune.core.settings import Section
 from simtune_optimizer.presets import PAPER_BUDGETS
 
 MAX_DIMENSION = 100  # of the compiled BBOB functions

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 import simtune
+from simtune.core.records import request_for
 from simtune.files.frozen_model import write_archive
 from simtune.files.results_folder import CHECK_MARK
-from simtune.pool.opening import open_simulator_pool
-from simtune.simulators.worker import request_for
+from simtune.runtime.pools import open_simulator_pool
 from simtune.study.model_files import survey_model
 from tests.harness.simulators import models
 from tests.harness.studies import run

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import simtune
-from simtune.simulators.base import SimulationFailed
+from simtune.core.failures import SimulationFailed
 from simtune.simulators.outputs import measure
 from tests.harness.simulators import models
 from tests.harness.simulators.fmu.build import build_fmu

@@ -9,14 +9,15 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from simtune.errors import StudyError
-from simtune.simulators.base import Context, Simulator, SimulatorLost, Values
+from simtune.core.errors import StudyError
+from simtune.core.failures import SimulatorLost
+from simtune.simulators.base import Context, Simulator, Values
 from simtune.simulators.fmu import host
 from simtune.simulators.fmu.description import choose_times, unpack
+from simtune.simulators.fmu.settings import FmuOutput, FmuSettings
 from simtune.simulators.fmu.stepping import Experiment, Output
 from simtune.simulators.fmu.variables import Variables
-from simtune.study.simulator_settings import FmuOutput, FmuSettings
-from simtune_bridge.guardian import GuardedProcess
+from simtune_bridge.processes.guardian import GuardedProcess
 
 
 class FmuSimulator(Simulator):

@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 
 import fmpy
 
-from simtune.errors import StudyError
+from simtune.core.errors import StudyError
+from simtune.simulators.fmu.settings import FmuSettings
 from simtune.simulators.fmu.stepping import Times
-from simtune.study.simulator_settings import FmuSettings
 
 DEFAULT_STEPS = 1000
 

@@ -12,9 +12,9 @@ import pickle
 import sys
 from typing import IO
 
-from simtune.simulators.base import SimulationFailed, SimulatorLost
+from simtune.core.failures import SimulationFailed, SimulatorLost
 from simtune.simulators.fmu.stepping import Experiment, StartValues, simulate
-from simtune_bridge import system
+from simtune_bridge.processes import system
 
 CAN_FORK = sys.platform != "win32"  # without it, each simulation needs a new host
 

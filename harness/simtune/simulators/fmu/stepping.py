@@ -14,7 +14,8 @@ from fmpy.fmi2 import fmi2Discard, fmi2LastSuccessfulTime, fmi2Terminated
 from fmpy.simulation import Recorder, apply_start_values
 from numpy.typing import NDArray
 
-from simtune.simulators.base import Input, SimulationFailed
+from simtune.core.failures import SimulationFailed
+from simtune.simulators.base import Input
 
 MAX_EVENTS_AT_ONCE = 10_000
 SINGLE_PRECISION = 1e-6  # some FMUs keep a Real in 32 bits

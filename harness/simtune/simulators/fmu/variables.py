@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from simtune.errors import StudyError, list_faults
+from simtune.core.errors import StudyError, list_faults
+from simtune.core.settings import did_you_mean
 from simtune.simulators.base import Input, Values
 from simtune.simulators.fmu.stepping import Element, StartValues
-from simtune.study.section import did_you_mean
 
 REALS = ("Real", "Float32", "Float64")
 NOT_NUMBERS = ("String", "Binary", "Clock")

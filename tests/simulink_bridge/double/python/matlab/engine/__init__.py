@@ -25,8 +25,8 @@ import weakref
 from pathlib import Path
 
 import matlab
-from simtune_bridge import wire
-from simtune_bridge.system import NamedPipe
+from simtune_bridge.matlab import wire
+from simtune_bridge.processes.system import NamedPipe
 
 STAND_INS = Path(__file__).parents[3] / "m"
 FAULTS = Path(os.environ["MATLAB_DOUBLE_FAULTS"])

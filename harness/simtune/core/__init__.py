@@ -1,0 +1,1 @@
+"""Errors, wording, and the small records that every layer shares."""

@@ -1,0 +1,1 @@
+"""`simtune landscape`: find the reference functions that resemble a problem."""

@@ -1,0 +1,1 @@
+"""`simtune reproduce`: repeat a publication's experiments."""

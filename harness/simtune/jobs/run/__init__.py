@@ -1,0 +1,1 @@
+"""`simtune run`: optimise a study."""

@@ -1,0 +1,176 @@
+"""The job: say the cost, find look-alikes, tune on them, and compare on the simulator."""
+
+from pathlib import Path
+
+from simtune.core.errors import StudyError
+from simtune.core.wording import counted, duration
+from simtune.files.writing import STAND_IN_COLUMN, replace_file
+from simtune.jobs.transfer import plan, stages
+from simtune.jobs.transfer.plan import PLAN, ComparedSet
+from simtune.jobs.transfer.result import BEST_SAMPLE, TransferResult, read_transfer
+from simtune.jobs.tune.planning import make_plan
+from simtune.problem.scoring import breaches
+from simtune.runtime.default_folder import default_folder
+from simtune.runtime.driver import open_driver
+from simtune.runtime.job import Job, JobKind, JobOptions
+from simtune.runtime.opening import open_job
+from simtune.runtime.pace import Pace
+from simtune.runtime.pools import count_workers
+from simtune.search.baseline import simulate_baseline
+from simtune.search.exports import export, tolerating_export_errors
+from simtune.search.loop import run_searches
+from simtune.search.optimizer import check_algorithm
+from simtune.search.search import Search
+from simtune.search.warm_start import warm_start_of
+from simtune.store.entries import (
+    STAGE,
+)
+from simtune.study.reading import Overrides, read_study
+from simtune.study.stop_settings import StopSettings
+from simtune.study.study import PROBLEM, Study
+
+
+def transfer(
+    study: str | Path | Study,
+    out: str | Path | None = None,
+    *,
+    overrides: Overrides | None = None,
+    accept_model_change: bool = False,
+    frozen_model: bool = False,
+    progress: bool = True,
+) -> TransferResult:
+    """Do the whole transfer study. The same call again resumes it, and more `runs` extend it."""
+    source, study = study, read_study(study, overrides)
+    options = JobOptions(accept_model_change, frozen_model, progress)
+    return _carry_out(study, Path(out or default_folder(source, study, KIND.name)), options)
+
+
+def _carry_out(study: Study, folder: Path, options: JobOptions) -> TransferResult:
+    simulator = study.require_simulator()
+    if study.validation.iterations is None:  # the comparison needs none, so only if it is asked for
+        study = read_study(study, {"validation.iterations": 0})
+    # What would stop a later stage must stop the job now, not after days of sampling.
+    if study.stop != StopSettings():
+        raise StudyError(
+            "stop: a transfer study compares runs of equal length. Add --set 'stop={}'."
+        )
+    check_algorithm(study)
+    stages.untuned_sets(study)
+    make_plan(stages.tuning_study(study, plan.SPHERE))
+    simulator.preflight()
+    with open_job(KIND, study, folder, options) as job:
+        try:
+            if not job.is_finished:
+                _announce_cost(job)
+                _compare(job, _prepare(job))
+        finally:
+            export(job)
+        result = read_transfer(job.store)
+        with tolerating_export_errors():
+            marks = {STAND_IN_COLUMN: study.stand_in} if study.stand_in else {}
+            table = result.comparison.assign(**marks)
+            replace_file(job.folder / "comparison.csv", table.to_csv(index=False))
+        return result
+
+
+def _write_report(folder: Path, out: Path) -> Path:
+    from simtune.jobs.transfer.page import build_page  # matplotlib is slow to load
+    from simtune.reporting.report import write_report
+
+    return write_report(folder, out, build_page)
+
+
+KIND = JobKind(
+    name="transfer",
+    sections=(
+        *("seed", *PROBLEM, "warm_start", "optimizer", "validation", "pool"),
+        *("landscape", "tuning", "transfer"),
+    ),
+    has_results=lambda store: store.evaluations().has_results(),
+    carry_out=_carry_out,
+    read=read_transfer,
+    write_report=_write_report,
+    simulates=lambda study: True,
+)
+
+
+def _announce_cost(job: Job) -> None:
+    """One simulation of the baseline turns the count into hours."""
+    study = job.study
+    samples, compared = plan.most_simulations(study)
+    workers = count_workers(study.pool, study.require_simulator().memory_per_worker)
+    job.store.put(STAGE, None)
+    start = _start(job)
+    with open_driver(job.folder, visible=job.options.progress) as driver:
+        driver.progress.say(
+            f"This study takes up to {counted(samples + compared, 'simulation')}: "
+            f"{samples:,} for the landscape and {compared:,} for the comparison."
+        )
+        baseline = job.store.evaluations().baseline()
+        if baseline is None:
+            with job.open_pool(workers=1) as pool:
+                baseline = simulate_baseline(job, pool, driver, start)
+        if not baseline.feasible:
+            raise StudyError(
+                "constraints: a transfer study compares gains over the baseline, which must keep "
+                f"to them, but {breaches(study, baseline.outputs, baseline.outputs)}. "
+                "Give other defaults or limits, and another folder with --out."
+            )
+        seconds = baseline.seconds / len(study.cases())
+        driver.progress.say(
+            f"The baseline took {duration(seconds)}, so on {counted(workers, 'worker')} "
+            f"that is about {duration((samples + compared) * seconds / workers)}, "
+            "and some minutes of tuning for each reference."
+        )
+
+
+def _start(job: Job) -> dict[str, float] | None:
+    """All runs begin at a warm start's point. Their step sizes are part of what is compared."""
+    warm = warm_start_of(job)
+    return warm.parameters if warm else None
+
+
+def _prepare(job: Job) -> list[ComparedSet]:
+    """Run the first two stages, or read them back, and fix who takes part."""
+    found = stages.sample_landscape(job)
+    compared_sets = stages.untuned_sets(job.study)
+    for function, origin in stages.choose_references(job.study, found).items():
+        compared_sets += stages.tune_on(job, function, origin)
+    compared_sets.sort(key=lambda compared: compared.iterations)
+    if job.store.get(PLAN) not in ([], compared_sets):
+        raise StudyError(
+            f"The study now leads to other CMA-ES settings than those that {job.folder} compares. "
+            "Undo the change to resume, or start afresh in another folder with --out."
+        )
+    with job.store.transaction():
+        job.store.put(PLAN, compared_sets)
+        job.store.put(BEST_SAMPLE, found.best.objective if found.is_feasible else None)
+        job.store.put(STAGE, None)
+    return compared_sets
+
+
+def _compare(job: Job, compared_sets: list[ComparedSet]) -> None:
+    with (
+        open_driver(job.folder, visible=job.options.progress) as driver,
+        job.open_pool() as pool,
+    ):
+        start = _start(job)
+        simulate_baseline(job, pool, driver, start)
+        searches = [
+            Search(
+                job,
+                compared.config,
+                compared.iterations,
+                plan.seed_of(job.study, repeat),
+                plan.run_number(compared_sets, index, repeat),
+                start,
+            )
+            for repeat in range(job.study.transfer.runs)
+            for index, compared in enumerate(compared_sets)
+        ]
+        pace, total = Pace(), sum(search.budget.iterations for search in searches)
+        note = f"{counted(len(searches), 'run')} side by side"
+        for _ in run_searches(searches, pool, driver):
+            done = sum(search.progress for search in searches)
+            job.record_progress("iteration", done, total)
+            driver.progress.show("iteration", done, total, note, pace.seconds_left(done, total))

@@ -1,0 +1,94 @@
+"""The first two stages. Each is an ordinary job in a subfolder, which also runs on its own."""
+
+from pathlib import Path
+
+from simtune.jobs.landscape.job import KIND as LANDSCAPE
+from simtune.jobs.landscape.result import LandscapeResult
+from simtune.jobs.transfer.plan import (
+    DEFAULT,
+    LANDSCAPE_FOLDER,
+    PLAN,
+    SPHERE,
+    TUNING_FOLDER,
+    ComparedSet,
+    Origin,
+    budgets_of,
+    tuned_name,
+)
+from simtune.jobs.tune.job import KIND as TUNE
+from simtune.runtime.job import Job
+from simtune.store.entries import (
+    STAGE,
+)
+from simtune.store.store import read_store
+from simtune.study.presets import resolve
+from simtune.study.study import Study
+from simtune_optimizer.config import CMAConfig
+
+
+def sample_landscape(job: Job) -> LandscapeResult:
+    study = job.study.model_copy(update={"report": False})
+    folder = _enter(job, LANDSCAPE_FOLDER)
+    if job.store.get(PLAN) and folder.exists():
+        # A raised timeout would retry samples, and so change what the plan rests on.
+        with read_store(folder) as store:
+            pool = study.pool.model_copy(update={"timeout": store.study().pool.timeout})
+        study = study.model_copy(update={"pool": pool})
+    result: LandscapeResult = LANDSCAPE.carry_out(study, folder, job.stage_options)
+    return result
+
+
+def choose_references(study: Study, found: LandscapeResult) -> dict[int, Origin]:
+    """The functions to tune on. The sphere stays a control even where it is near."""
+    ranked = [match.function for match in found.ranking if isinstance(match.function, int)]
+    references: dict[int, Origin] = {SPHERE: "sphere"}
+    for function in ranked[: study.transfer.references]:
+        references.setdefault(function, "nearest")
+    for function in study.transfer.functions:
+        references.setdefault(function, "chosen")
+    return references
+
+
+def tune_on(job: Job, function: int, origin: Origin) -> list[ComparedSet]:
+    folder = _enter(job, TUNING_FOLDER / f"f{function}")
+    configs = TUNE.carry_out(tuning_study(job.study, function), folder, job.stage_options).configs
+    name = tuned_name(f"f{function}")
+    return [
+        ComparedSet(name, origin, budget, configs[job.study.schedule(budget).batches])
+        for budget in budgets_of(job.study)
+    ]
+
+
+def tuning_study(study: Study, function: int) -> Study:
+    """Its budgets count batches of candidates, which are the iterations that CMA-ES sees.
+
+    Smaller budgets of `[tuning]` are tuned too: they are cheap, and complete the front.
+    """
+    schedules = [study.schedule(budget) for budget in budgets_of(study)]
+    compared, seats = [schedule.batches for schedule in schedules], schedules[0].candidates
+    shortest = -(-CMAConfig().population_for(seats) // seats)
+    smaller = (budget for budget in study.tuning.budgets if shortest <= budget < compared[-1])
+    changes = {"functions": (function,), "budgets": tuple(sorted({*smaller, *compared}))}
+    tuning = study.tuning.model_copy(update=changes)
+    return study.model_copy(update={"report": False, "tuning": tuning})
+
+
+def untuned_sets(study: Study) -> list[ComparedSet]:
+    def compared(name: str, budget: int) -> ComparedSet:
+        schedule = study.schedule(budget)
+        config = resolve(
+            name,
+            dimension=len(study.free),
+            seats=schedule.candidates,
+            iterations=schedule.batches,
+            has_start=True,
+        )
+        return ComparedSet(name, "untuned" if name == DEFAULT else "preset", budget, config)
+
+    names = dict.fromkeys([DEFAULT, *study.transfer.presets])
+    return [compared(name, budget) for name in names for budget in budgets_of(study)]
+
+
+def _enter(job: Job, subfolder: Path) -> Path:
+    job.store.put(STAGE, subfolder.as_posix())
+    return job.folder / subfolder

@@ -1,0 +1,1 @@
+"""`simtune tune`: tune CMA-ES on reference functions."""

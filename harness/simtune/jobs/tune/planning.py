@@ -1,0 +1,84 @@
+"""From a study to a tuning plan, with every default filled in."""
+
+import math
+
+from simtune.core.errors import StudyError
+from simtune.jobs.tune.tasks import Bench
+from simtune.simulators.bbob import BbobSettings
+from simtune.simulators.mock import MockSettings
+from simtune.study.stop_settings import ValidationSettings
+from simtune.study.study import Study
+from simtune.study.tuning_settings import MAX_DIMENSION
+from simtune_optimizer.config import CMAConfig
+from simtune_optimizer.tuning.plan import Plan
+from simtune_optimizer.tuning.ranking import Ranking
+from simtune_optimizer.tuning.runs import Sample
+
+SPHERE = 1  # in the paper, what was tuned on it did best on the vehicle
+
+
+def with_defaults(study: Study) -> Study:
+    """The study as a tuning stores it, so that a resume notices when a default has moved."""
+    given, simulator = study.tuning, study.simulator
+    is_nsga2, is_mock = given.method == "nsga2", isinstance(simulator, MockSettings)
+    trials = (2000 if given.racing else 10_000) if is_nsga2 else 240
+    defaults = {
+        "functions": (simulator.function if isinstance(simulator, BbobSettings) else SPHERE,),
+        "dimension": given.dimension or _count_parameters(study),
+        "runs": 8 if is_mock else 100,  # the mock is for trying a study out
+        "trials": 48 if is_mock else trials,
+        "ranking": "utility" if is_nsga2 else "ert",
+    }
+    missing = {name: value for name, value in defaults.items() if getattr(given, name) is None}
+    return _as_searched(study).model_copy(update={"tuning": given.model_copy(update=missing)})
+
+
+def make_plan(study: Study) -> tuple[Plan, Bench]:
+    tuning, seats = with_defaults(study).tuning, study.pool.seats
+    assert tuning and tuning.functions and tuning.dimension and tuning.runs and tuning.trials
+    try:
+        CMAConfig().check(tuning.dimension, seats, tuning.budgets[0])
+    except ValueError as error:
+        raise StudyError(f"tuning.budgets: {error}") from None
+    target = tuning.target if tuning.ranking == "ert" else None
+    first, count = tuning.instances[-1] + 1, tuning.unseen_instances
+    plan = Plan(
+        method=tuning.method,
+        dimension=tuning.dimension,
+        seats=seats,
+        budgets=tuning.budgets,
+        trials=tuning.trials,
+        racing=tuning.racing,
+        wide=tuning.ranges == "wide",
+        ranking=Ranking(target),
+        seed=study.seed,
+        search=Sample.of(tuning.instances, tuning.runs),
+        final=Sample.of(range(first, first + count), math.ceil(tuning.runs / 2)),
+        validation=Sample.of(range(first + count, first + 2 * count), tuning.runs),
+    )
+    return plan, Bench(tuning.functions, tuning.dimension, seats, target, study.seed)
+
+
+def _as_searched(study: Study) -> Study:
+    """Where a candidate takes several simulations, CMA-ES has fewer seats than the pool."""
+    seats = study.schedule().candidates
+    if seats == study.pool.seats:
+        return study
+    plain = {
+        "objective": study.objective.model_copy(update={"replicates": 1}),
+        "scenarios": {},
+        "constraints": {},
+        "validation": ValidationSettings(iterations=0),
+        "pool": study.pool.model_copy(update={"seats": seats}),
+    }
+    return study.model_copy(update=plain)
+
+
+def _count_parameters(study: Study) -> int:
+    count = len(study.free)
+    if not 2 <= count <= MAX_DIMENSION:
+        raise StudyError(
+            f"tuning.dimension: set it, from 2 to {MAX_DIMENSION}. "
+            f"The study's number of free parameters, {count}, cannot stand in for it."
+        )
+    return count

@@ -1,1 +1,0 @@
-"""`simtune landscape`: sample a problem, and find the benchmark functions that it resembles."""

@@ -1,0 +1,1 @@
+"""Puts workers in Ray actors. Nothing outside this folder imports Ray."""

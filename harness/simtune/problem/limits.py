@@ -1,0 +1,61 @@
+"""How far a noisy output is from each of its limits, and how sure that is."""
+
+import math
+import statistics
+from dataclasses import dataclass
+
+from simtune.problem.retests import Retest, Stage
+from simtune.problem.scoring import Outputs, Reading, readings
+from simtune.study.study import Study
+from simtune_optimizer.comparison import one_sided_reach
+
+
+@dataclass(frozen=True)
+class Limit:
+    """One side of a constraint on one output, as one result meets it."""
+
+    reading: Reading
+    is_upper: bool
+    room: float  # to the limit, in the output's units; below 0 it is broken
+
+
+def limits(study: Study, outputs: Outputs, baseline: Outputs) -> dict[str, Limit]:
+    """List the limits, each under a name that is the same for every result."""
+    found = {}
+    for each in readings(study, outputs, baseline):
+        name = f"{each.constraint}: {each.output}"
+        if math.isfinite(each.highest):
+            found[f"{name} at most"] = Limit(each, True, each.highest - each.value)
+        if math.isfinite(each.lowest):
+            found[f"{name} at least"] = Limit(each, False, each.value - each.lowest)
+    return found
+
+
+@dataclass(frozen=True)
+class NoisyLimit(Limit):
+    """A limit as a point's mean over several seeds meets it."""
+
+    noise: float  # the standard deviation of the room from seed to seed; infinite for one seed
+    seeds: int
+
+    def room_needed(self, seeds: int, points: int) -> float:
+        """Compute the room that a mean over `seeds` must show, if `points` are tested together."""
+        return one_sided_reach(self.noise, seeds, points)
+
+
+def noisy_limits(stage: Stage, retest: Retest) -> dict[str, NoisyLimit]:
+    """Measure the room to each limit, and its noise.
+
+    A limit that is relative to the baseline moves with it from seed to seed, so noise that both
+    share does not count.
+    """
+    if not retest.runs:
+        return {}
+    study, (own, usual) = stage.study, stage.means(retest)
+    by_seed = [limits(study, one.outputs, other.outputs) for one, other in stage.by_seed(retest)]
+    found = {}
+    for name, limit in limits(study, own.outputs, usual.outputs).items():
+        rooms = [each[name].room for each in by_seed]
+        noise = statistics.stdev(rooms) if len(rooms) > 1 else math.inf
+        found[name] = NoisyLimit(limit.reading, limit.is_upper, limit.room, noise, len(rooms))
+    return found

@@ -1,1 +1,0 @@
-"""`simtune reproduce`: the publications' experiments, beside their printed figures."""

@@ -1,0 +1,1 @@
+"""Opens a job in its folder, drives its pool, and shows its progress."""

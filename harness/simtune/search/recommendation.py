@@ -1,0 +1,39 @@
+"""Reads what a job recommends. The exports, the result, the status and the report all ask here."""
+
+from dataclasses import replace
+
+from simtune.core.records import Evaluation
+from simtune.problem.finalists import Searched
+from simtune.problem.outcome import Gain as Gain
+from simtune.problem.outcome import Validation as Validation
+from simtune.problem.recommendation import Recommendation, from_the_search, from_validations
+from simtune.problem.verdict import on_tolerances
+from simtune.store.entries import (
+    JOB,
+    SEARCH,
+    VALIDATION,
+)
+from simtune.store.store import Store
+from simtune.study.study import Study
+
+
+def recommend(store: Store, study: Study) -> Recommendation:
+    """A finished validation has the last word, until an extended run has finished the next."""
+    if validations := [each for each in store.of_every_run(VALIDATION) if each]:
+        advice = from_validations(study, validations)
+    else:
+        leader, baseline = _best_or_nearest(store, study)
+        is_unvalidated = study.is_random and store.get(JOB) == "run"
+        advice = from_the_search(study, leader, baseline, is_unvalidated=is_unvalidated)
+    return replace(advice, note=f"{advice.note} {on_tolerances(study)}".strip())
+
+
+def _best_or_nearest(store: Store, study: Study) -> tuple[Evaluation | None, Evaluation | None]:
+    """Read the search's leader, within the margins if any point is, and the baseline."""
+    evaluations = store.evaluations(run=None)
+    baseline = evaluations.baseline()
+    if baseline and (margins := store.get(SEARCH.of_run(0)).margins):
+        feasible = [each for each in evaluations if each.feasible]
+        if ranking := Searched(study, feasible, baseline, margins).ranking():
+            return evaluations.get(ranking[0].id), baseline
+    return evaluations.best_or_nearest(study.objective.sign), baseline

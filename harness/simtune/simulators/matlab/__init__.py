@@ -1,0 +1,1 @@
+"""The kinds that run .m code: `matlab`, `octave` and `simulink`."""

@@ -1,0 +1,1 @@
+"""The kind `python`: a user's Python function."""

@@ -1,1 +1,0 @@
-"""Tables as people save them: CSV, TSV and .xlsx, in English or German."""

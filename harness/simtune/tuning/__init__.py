@@ -1,1 +1,0 @@
-"""`simtune tune`: finds CMA-ES settings on reference functions, and writes them as presets."""

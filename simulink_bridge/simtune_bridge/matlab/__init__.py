@@ -1,0 +1,1 @@
+"""Launches one MATLAB or Octave, and exchanges requests with its .m entry point."""

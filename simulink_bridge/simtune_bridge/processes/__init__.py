@@ -1,0 +1,1 @@
+"""Starts process trees that cannot outlive their owner, and ends those that did."""
