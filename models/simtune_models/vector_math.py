@@ -3,13 +3,13 @@
 A call into the C library stops LLVM from vectorising a loop. These have no calls and no branches
 (every `if` becomes a select), and they give the same bits in vector and in scalar code. They stay
 within 4 ulp of the exact result and treat NaN and infinity as numpy does, except where noted.
-All but `atan` and `tanh` also take a `simd.Pack`.
+All but `atan` and `tanh` also take a `simd.Vector`.
 """
 
 import math
 
 from simtune_models.jit import inline
-from simtune_models.simd import fma, from_bits, polynomial, rint, select, to_bits
+from simtune_numba.simd import fma, from_bits, polynomial, rint, to_bits, where
 
 # Adding this to a number below 2^51 rounds it to an integer, which the sum holds in its low bits.
 _ROUNDER = 1.5 * 2.0**52
@@ -119,8 +119,8 @@ def _power_of_two(k: int) -> float:
 
 @inline
 def exp(x: float) -> float:
-    above = select(x < -746.0, -746.0, x)
-    k, p = _split_exp(select(above > 710.0, 710.0, above))
+    above = where(x < -746.0, -746.0, x)
+    k, p = _split_exp(where(above > 710.0, 710.0, above))
     # 2^k comes in two factors, so that the product overflows and underflows where it should.
     first = _power_of_two(k >> 1)
     return fma(p, first, first) * _power_of_two(k - (k >> 1))
@@ -148,15 +148,15 @@ def _split_normal_log(x: float) -> tuple[float, float]:
 @inline
 def _split_log(x: float) -> tuple[float, float]:
     subnormal = x < _SMALLEST_NORMAL
-    k, rest = _split_normal_log(x * select(subnormal, 2.0**54, 1.0))
-    return k - select(subnormal, 54.0, 0.0), rest
+    k, rest = _split_normal_log(x * where(subnormal, 2.0**54, 1.0))
+    return k - where(subnormal, 54.0, 0.0), rest
 
 
 @inline
 def log(x: float) -> float:
     k, rest = _split_log(x)
-    value = select(x < math.inf, fma(k, _LN2[0], fma(k, _LN2[1], rest)), x)
-    return select(x > 0.0, value, select(x == 0.0, -math.inf, math.nan))
+    value = where(x < math.inf, fma(k, _LN2[0], fma(k, _LN2[1], rest)), x)
+    return where(x > 0.0, value, where(x == 0.0, -math.inf, math.nan))
 
 
 @inline
@@ -174,8 +174,8 @@ def pow(x: float, y: float) -> float:
     product = y * logarithm
     # exp magnifies what the logarithm and the product lost to rounding, so add that back.
     lost = fma(y, fma(k, _LN2[0], -logarithm) + fma(k, _LN2[1], rest), fma(y, logarithm, -product))
-    value = exp(product) * select(abs(product) < 746.0, 1.0 + lost, 1.0)
-    return select((y == 0.0) | (x == 1.0), 1.0, value)
+    value = exp(product) * where(abs(product) < 746.0, 1.0 + lost, 1.0)
+    return where((y == 0.0) | (x == 1.0), 1.0, value)
 
 
 @inline

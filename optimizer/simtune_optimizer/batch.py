@@ -17,7 +17,7 @@ from simtune_optimizer.assistance.assistant import one_blas_thread
 from simtune_optimizer.config import CMAConfig
 from simtune_optimizer.engine import iteration, state
 from simtune_optimizer.engine.iteration import Indices
-from simtune_optimizer.engine.simd import LANES
+from simtune_optimizer.engine.lanes import LANES
 from simtune_optimizer.engine.state import Engine, Floats, Records
 from simtune_optimizer.presets import preset
 from simtune_optimizer.stepping import Stepper

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from simtune_optimizer.config import CMAConfig
 from simtune_optimizer.engine import iteration
-from simtune_optimizer.engine.simd import LANES
+from simtune_optimizer.engine.lanes import LANES
 from simtune_optimizer.engine.state import (
     IMPROVEMENT,
     INFEASIBLE,

@@ -4,7 +4,7 @@ from simtune_optimizer.assistance.assistant import Assistant, one_blas_thread
 from simtune_optimizer.config import CMAConfig
 from simtune_optimizer.engine import iteration
 from simtune_optimizer.engine.iteration import Indices
-from simtune_optimizer.engine.simd import LANES
+from simtune_optimizer.engine.lanes import LANES
 from simtune_optimizer.engine.state import Engine, Floats, Records
 
 

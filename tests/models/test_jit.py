@@ -2,34 +2,44 @@ import os
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
 
-from simtune_models import jit
-
-CALLEE = "from simtune_models.jit import inline\n@inline\ndef answer(): return {}\n"
+CALLEE = "import numba\n@numba.njit\ndef answer(): return {}\n"
 CALLER = """
-from simtune_models.jit import kernel
-from simtune_models.toy.callee import answer
+from {jit} import kernel
+from {package}.callee import answer
 @kernel
 def call(): return answer()
 """
-SCRIPT = "from simtune_models.toy.caller import call; print(call(), len(call.stats.cache_hits))"
+SCRIPT = "from {}.caller import call; print(call(), len(call.stats.cache_hits))"
 
 
-def test_the_cache_serves_until_a_callee_in_another_file_changes(tmp_path):
-    toy = tmp_path / "simtune_models" / "toy"
-    toy.mkdir(parents=True)
-    (toy.parent / "__init__.py").touch()
-    shutil.copy(jit.__file__, toy.parent)
-    (toy / "caller.py").write_text(CALLER)
+@pytest.mark.parametrize(
+    ("jit", "package"),
+    [
+        ("simtune_models.jit", "simtune_models.braking"),
+        ("simtune_optimizer.engine.jit", "simtune_optimizer.engine"),
+    ],
+)
+def test_the_cache_serves_until_a_callee_or_the_shared_package_changes(jit, package, tmp_path):
+    for name in ("simtune_numba", package.partition(".")[0]):
+        (source,) = find_spec(name).submodule_search_locations
+        shutil.copytree(source, tmp_path / name, ignore=shutil.ignore_patterns("__pycache__"))
+    folder = tmp_path.joinpath(*package.split("."))
+    (folder / "caller.py").write_text(CALLER.format(jit=jit, package=package))
 
     def result_and_cache_hits(answer):
-        (toy / "callee.py").write_text(CALLEE.format(answer))
-        return subprocess.check_output([sys.executable, "-Bc", SCRIPT], cwd=tmp_path).split()
+        (folder / "callee.py").write_text(CALLEE.format(answer))
+        command = [sys.executable, "-Bc", SCRIPT.format(package)]
+        return subprocess.check_output(command, cwd=tmp_path).split()
 
     assert result_and_cache_hits(1) == [b"1", b"0"]
     assert result_and_cache_hits(1) == [b"1", b"1"]
+    assert result_and_cache_hits(2) == [b"2", b"0"]
+    with (tmp_path / "simtune_numba" / "simd.py").open("a") as shared:
+        shared.write("# changed\n")
     assert result_and_cache_hits(2) == [b"2", b"0"]
 
 

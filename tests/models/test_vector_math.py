@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 from numba import njit
 
-from simtune_models import simd, vector_math
+from simtune_models import vector_math
+from simtune_models.bbob import lanes
+from simtune_numba import memory
 
 RNG = np.random.default_rng(0)
 SPECIAL = np.array([0.0, -0.0, 1.0, -1.0, 5e-324, 1e-310, np.inf, -np.inf, np.nan])
@@ -86,19 +88,19 @@ def test_special_forms_are_within_their_stated_error(name, reference, x, bound):
 
 
 @pytest.mark.parametrize("name", ["sin", "cos", "exp", "log"])
-def test_a_pack_is_as_accurate_as_a_number(name):
+def test_a_vector_is_as_accurate_as_a_number(name):
     function, (reference, x) = getattr(vector_math, name), CASES[name]
 
     @njit
     def loop(x, out):
-        result = simd.stack_packs(1)
-        for start in range(0, len(x), simd.WIDTH):
-            result[0] = function(simd.load_pack(simd.numbers(x[start:])))
-            for slot in range(simd.WIDTH):
-                out[start + slot] = simd.numbers(result)[slot]
+        result = lanes.stack_vectors(1)
+        for start in range(0, len(x), lanes.WIDTH):
+            result[0] = function(lanes.load(memory.as_numbers(x[start:])))
+            for slot in range(lanes.WIDTH):
+                out[start + slot] = memory.as_numbers(result)[slot]
 
     x = np.concatenate([SPECIAL, x])
-    x = x[: len(x) - len(x) % simd.WIDTH]
+    x = x[: len(x) - len(x) % lanes.WIDTH]
     out = np.empty_like(x)
     loop(x, out)
     assert ulps(out, reference, x).max() <= 4

@@ -5,32 +5,9 @@ import numpy as np
 import pytest
 from scipy.special import ndtri
 
-from simtune_optimizer.engine import draws, linalg, simd
-from simtune_optimizer.engine.simd import LANES, STRIP
-
-
-@numba.njit
-def vector_operations(a, b, out):
-    x, y = simd.strip(a, 0), simd.load(b, 1)
-    simd.store(out, 0, 0, simd.fma(x, y, 2) - 1.0 / x)
-    simd.store(out, 1, 0, simd.where(x > y, simd.sqrt(x * x), -simd.floor(x)))
-    simd.store(out, 2, 0, simd.minimum(x, y) + simd.maximum(x, 0.0) * (x < 0.5))
-    simd.store(out, 3, 0, simd.strip_of(simd.total(x) + simd.gather(b[:, 2])))
-    return simd.count_set(y > 0.0), simd.lane_of(y, 3)
-
-
-def test_vectors_behave_like_arrays():
-    rng = np.random.default_rng(0)
-    x, b, out = rng.normal(size=(STRIP, LANES)), rng.normal(size=(4, LANES)), np.zeros((4, 4, 4))
-    y = b[1]
-    assert vector_operations(x, b, out) == ((y > 0).sum(), y[3])
-    expected = [
-        x * y + 2 - 1 / x,
-        np.where(x > y, abs(x), -np.floor(x)),
-        np.minimum(x, y) + np.maximum(x, 0) * (x < 0.5),
-        np.tile(x.sum(axis=0) + b[:, 2], (STRIP, 1)),
-    ]
-    np.testing.assert_allclose(out, expected)
+from simtune_numba import simd
+from simtune_optimizer.engine import draws, linalg
+from simtune_optimizer.engine.lanes import LANES
 
 
 def test_normal_quantiles_match_scipy():
@@ -49,7 +26,7 @@ def test_words_are_splitmix64():
 
 @numba.njit
 def factorise(matrix, factor, n):
-    return simd.count_set(linalg.cholesky(matrix, factor, n))
+    return simd.count_nonzero(linalg.cholesky(matrix, factor, n))
 
 
 @pytest.mark.parametrize("n", [1, 2, 3, 4, 5, 9, 30])

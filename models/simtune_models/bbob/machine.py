@@ -20,22 +20,13 @@ from numpy.typing import ArrayLike
 
 from simtune_models.bbob import terms, transforms
 from simtune_models.bbob.draws import Array
+from simtune_models.bbob.lanes import WIDTH, full, load, stack_vectors
 from simtune_models.bbob.terms import MOST_PEAKS
 from simtune_models.bbob.transforms import ROWS
 from simtune_models.jit import inline, kernel
-from simtune_models.simd import (
-    WIDTH,
-    Pack,
-    Pointer,
-    advance,
-    fma,
-    full,
-    load_pack,
-    numbers,
-    select,
-    stack_packs,
-)
 from simtune_models.vector_math import exp, log
+from simtune_numba.memory import Pointer, as_numbers, offset
+from simtune_numba.simd import Vector, fma, where
 
 
 class Op(IntEnum):
@@ -91,7 +82,7 @@ def link(instances: Sequence[int], programs: Mapping[int, Array]) -> Array:
 
 
 @inline
-def _term(op: int, arguments: Pointer, z: Pointer, spare: Pointer, n: int) -> Pack:
+def _term(op: int, arguments: Pointer, z: Pointer, spare: Pointer, n: int) -> Vector:
     if op == Op.SQUARES:
         return terms.squares(z, arguments, n)
     if op == Op.SLOPE:
@@ -120,11 +111,11 @@ def _term(op: int, arguments: Pointer, z: Pointer, spare: Pointer, n: int) -> Pa
 @inline
 def _run(
     program: Pointer, x: Pointer, z: Pointer, spare: Pointer, peak_order: Pointer, n: int
-) -> Pack:
+) -> Vector:
     value = blend = full(0.0)
     while int(program[0]) != Op.END:
-        op, arguments = int(program[0]), advance(program, 2)
-        program = advance(arguments, int(program[1]))
+        op, arguments = int(program[0]), offset(program, 2)
+        program = offset(arguments, int(program[1]))
         if op == Op.START:
             transforms.subtract(x, arguments, z, n)
         elif op == Op.MULTIPLY:
@@ -145,7 +136,7 @@ def _run(
         elif op == Op.COMPRESS:
             value = exp(0.9 * log(transforms.oscillated(value)))
         elif op == Op.BLEND_IN:
-            clipped = select(value < 1e-12, 1e-12, select(value > 1e20, 1e20, value))
+            clipped = where(value < 1e-12, 1e-12, where(value > 1e20, 1e20, value))
             value, blend = full(0.0), fma(arguments[0], log(1e8 * clipped), blend)
         elif op == Op.BLENDED:
             value = exp(blend - 8.0 * math.log(10.0)) - arguments[0]
@@ -158,35 +149,35 @@ def _run(
 def _gather(strip: Pointer, runs: int, lanes: int, cases: range, x: Pointer, n: int) -> None:
     """Fill the packs of `x` with a strip's cases, which count through its lanes point by point."""
     for case in cases:
-        point = advance(strip, case // lanes * n * runs + case % lanes)
+        point = offset(strip, case // lanes * n * runs + case % lanes)
         if lanes == WIDTH:
             for i in range(n):
-                x[i] = load_pack(advance(point, i * runs))
+                x[i] = load(offset(point, i * runs))
             return
         if case == cases.start:  # Slots beyond the last case repeat the first.
             for i in range(n):
                 x[i] = full(point[i * runs])
         else:
             for i in range(n):
-                numbers(x)[i * WIDTH + case - cases.start] = point[i * runs]
+                as_numbers(x)[i * WIDTH + case - cases.start] = point[i * runs]
 
 
 @kernel
 def evaluate(data: Array, x: Array, out: Array) -> None:
     """Write f − f_opt at `x` (points, n, runs) into `out` (points, runs)."""
     points, n, runs = x.shape
-    packed, z, spare = stack_packs(n), stack_packs(n + ROWS), stack_packs(n + ROWS)
-    peak_order = numbers(stack_packs(MOST_PEAKS // WIDTH + 1))
+    packed, z, spare = stack_vectors(n), stack_vectors(n + ROWS), stack_vectors(n + ROWS)
+    peak_order = as_numbers(stack_vectors(MOST_PEAKS // WIDTH + 1))
     for peak in range(MOST_PEAKS):
         peak_order[peak] = peak
     for strip in range(int(data[0])):
         first, lanes = int(data[3 * strip + 1]), int(data[3 * strip + 2])
-        program = advance(numbers(data), int(data[3 * strip + 3]))
+        program = offset(as_numbers(data), int(data[3 * strip + 3]))
         for start in range(0, points * lanes, WIDTH):
             cases = range(start, min(start + WIDTH, points * lanes))
-            _gather(advance(numbers(x), first), runs, lanes, cases, packed, n)
+            _gather(offset(as_numbers(x), first), runs, lanes, cases, packed, n)
             z[0] = _run(program, packed, z, spare, peak_order, n)
             point, lane = divmod(start, lanes)
             for slot in range(cases.stop - start):
-                out[point, first + lane] = numbers(z)[slot]
+                out[point, first + lane] = as_numbers(z)[slot]
                 point, lane = (point, lane + 1) if lane + 1 < lanes else (point + 1, 0)

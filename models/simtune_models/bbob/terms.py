@@ -6,19 +6,9 @@ Every term is 0 at the optimum and is written so that little cancels near it. In
 
 import math
 
+from simtune_models.bbob.lanes import full
 from simtune_models.bbob.transforms import oscillated
 from simtune_models.jit import inline
-from simtune_models.simd import (
-    Pack,
-    Pointer,
-    advance,
-    any_negative,
-    fma,
-    full,
-    rint,
-    select,
-    to_bits,
-)
 from simtune_models.vector_math import (
     exp,
     exp_unchecked,
@@ -27,6 +17,8 @@ from simtune_models.vector_math import (
     sin,
     sin_pi_squared,
 )
+from simtune_numba.memory import Pointer, offset
+from simtune_numba.simd import Vector, any_negative, fma, rint, to_bits, where
 
 # Coordinates that `gallagher` adds up before it asks whether a peak can still win.
 PEAK_STRIDE = 3
@@ -34,12 +26,12 @@ MOST_PEAKS = 101
 
 
 @inline
-def positive_part(x: Pack) -> Pack:
-    return select(x < 0.0, 0.0, x)
+def positive_part(x: Vector) -> Vector:
+    return where(x < 0.0, 0.0, x)
 
 
 @inline
-def penalty(x: Pointer, centre: Pointer, n: int) -> Pack:
+def penalty(x: Pointer, centre: Pointer, n: int) -> Vector:
     """f_pen: the squared distance to the box of half-width 5 around `centre`."""
     total = full(0.0)
     for i in range(n):
@@ -49,7 +41,7 @@ def penalty(x: Pointer, centre: Pointer, n: int) -> Pack:
 
 
 @inline
-def squares(z: Pointer, weights: Pointer, n: int) -> Pack:
+def squares(z: Pointer, weights: Pointer, n: int) -> Vector:
     total = full(0.0)
     for i in range(n):
         total = fma(weights[i] * z[i], z[i], total)
@@ -57,7 +49,7 @@ def squares(z: Pointer, weights: Pointer, n: int) -> Pack:
 
 
 @inline
-def slope(z: Pointer, gradient: Pointer, n: int) -> Pack:
+def slope(z: Pointer, gradient: Pointer, n: int) -> Vector:
     total = full(0.0)
     for i in range(n):
         total += positive_part(gradient[i] * z[i])
@@ -65,7 +57,7 @@ def slope(z: Pointer, gradient: Pointer, n: int) -> Pack:
 
 
 @inline
-def ripples(z: Pointer, n: int) -> Pack:
+def ripples(z: Pointer, n: int) -> Vector:
     """Rastrigin's 10·(n − Σ cos 2πz)."""
     total = full(0.0)
     for i in range(n):
@@ -74,14 +66,14 @@ def ripples(z: Pointer, n: int) -> Pack:
 
 
 @inline
-def _valley(z: Pointer, i: int) -> Pack:
+def _valley(z: Pointer, i: int) -> Vector:
     """One summand of Rosenbrock's function at z + 1."""
     across = fma(z[i], z[i] + 2.0, -z[i + 1])
     return fma(100.0 * across, across, z[i] * z[i])
 
 
 @inline
-def rosenbrock(z: Pointer, n: int) -> Pack:
+def rosenbrock(z: Pointer, n: int) -> Vector:
     total = full(0.0)
     for i in range(n - 1):
         total += _valley(z, i)
@@ -89,7 +81,7 @@ def rosenbrock(z: Pointer, n: int) -> Pack:
 
 
 @inline
-def griewank_rosenbrock(z: Pointer, n: int) -> Pack:
+def griewank_rosenbrock(z: Pointer, n: int) -> Vector:
     total = full(0.0)
     for i in range(n - 1):
         s = _valley(z, i)
@@ -98,7 +90,7 @@ def griewank_rosenbrock(z: Pointer, n: int) -> Pack:
 
 
 @inline
-def sharp_ridge(z: Pointer, n: int) -> Pack:
+def sharp_ridge(z: Pointer, n: int) -> Vector:
     """The ridge has one dimension for each 40 of the space."""
     width = (n + 39) // 40
     along = across = full(0.0)
@@ -110,7 +102,7 @@ def sharp_ridge(z: Pointer, n: int) -> Pack:
 
 
 @inline
-def different_powers(z: Pointer, exponents: Pointer, n: int) -> Pack:
+def different_powers(z: Pointer, exponents: Pointer, n: int) -> Vector:
     total = full(0.0)
     for i in range(n):
         total += exp(exponents[i] * log(abs(z[i])))
@@ -118,7 +110,7 @@ def different_powers(z: Pointer, exponents: Pointer, n: int) -> Pack:
 
 
 @inline
-def weierstrass(z: Pointer, n: int) -> Pack:
+def weierstrass(z: Pointer, n: int) -> Vector:
     """10·(mean of Σ 2^−k·2·sin²(3^k·πz) over k = 0…11)³"""
     total = full(0.0)
     for i in range(n):
@@ -136,7 +128,7 @@ def weierstrass(z: Pointer, n: int) -> Pack:
 
 
 @inline
-def schaffer(z: Pointer, spare: Pointer, n: int) -> Pack:
+def schaffer(z: Pointer, spare: Pointer, n: int) -> Vector:
     """(mean of √s·(1 + sin²(50·s^0.2)))², where s is the length of two neighbouring coordinates."""
     total = size = full(0.0)
     for i in range(n - 1):
@@ -152,11 +144,11 @@ def schaffer(z: Pointer, spare: Pointer, n: int) -> Pack:
         total = fma(fifth_root * fifth_root * tenth_root, 1.0 + ripple, total)
     mean = total / (n - 1)
     # The unchecked logarithm knows nothing of 0, ∞ and NaN.
-    return select((size > 0.0) & (size < math.inf), mean * mean, size)
+    return where((size > 0.0) & (size < math.inf), mean * mean, size)
 
 
 @inline
-def schwefel(z: Pointer, n: int) -> Pack:
+def schwefel(z: Pointer, n: int) -> Vector:
     total = outside = full(0.0)
     for i in range(n):
         moved = z[i] + 420.96874637
@@ -167,12 +159,12 @@ def schwefel(z: Pointer, n: int) -> Pack:
 
 
 @inline
-def _depth_unless_above(limit: Pack, z: Pointer, peak: Pointer, length: int) -> Pack:
+def _depth_unless_above(limit: Vector, z: Pointer, peak: Pointer, length: int) -> Vector:
     """−ln(a peak's value/10), or some part of that sum which reaches `limit` for every point."""
     depth = full(peak[0])
     for start in range(1, length, 3 * PEAK_STRIDE):
         for k in range(PEAK_STRIDE):
-            summand = advance(peak, start + 3 * k)
+            summand = offset(peak, start + 3 * k)
             distance = fma(summand[1], z[to_bits(summand[0])], summand[2])
             depth = fma(distance, distance, depth)
         if not any_negative(depth - limit):
@@ -181,7 +173,7 @@ def _depth_unless_above(limit: Pack, z: Pointer, peak: Pointer, length: int) -> 
 
 
 @inline
-def gallagher(z: Pointer, peaks: Pointer, order: Pointer) -> Pack:
+def gallagher(z: Pointer, peaks: Pointer, order: Pointer) -> Vector:
     """T_osz(10 − the highest of many Gaussian peaks)², with one exp for the highest alone.
 
     `peaks` holds their number and the length of a record. A record is −ln(height/10), then
@@ -196,9 +188,9 @@ def gallagher(z: Pointer, peaks: Pointer, order: Pointer) -> Pack:
         index = int(order[place])
         if index >= count:
             continue
-        depth = _depth_unless_above(least, z, advance(peaks, 2 + index * length), length)
+        depth = _depth_unless_above(least, z, offset(peaks, 2 + index * length), length)
         if any_negative(depth - least):
-            least = select(depth < least, depth, least)
+            least = where(depth < least, depth, least)
             for earlier in range(place, 0, -1):
                 order[earlier] = order[earlier - 1]
             order[0] = index
@@ -207,21 +199,21 @@ def gallagher(z: Pointer, peaks: Pointer, order: Pointer) -> Pack:
 
 
 @inline
-def katsuura(z: Pointer, n: int) -> Pack:
+def katsuura(z: Pointer, n: int) -> Vector:
     logarithm = full(0.0)
     for i in range(n):
         # The distance from z to the nearest multiple of 2^−j follows from that for j − 1.
         distance, spacing, total = abs(z[i] - rint(z[i])), 1.0, full(0.0)
         for _ in range(32):
             spacing *= 0.5
-            distance = select(spacing - distance < distance, spacing - distance, distance)
+            distance = where(spacing - distance < distance, spacing - distance, distance)
             total += distance
         logarithm += log(fma(total, i + 1.0, 1.0))
     return (exp(logarithm * (10.0 / n**1.2)) - 1.0) * (10.0 / (n * n))
 
 
 @inline
-def funnels(z: Pointer, n: int) -> Pack:
+def funnels(z: Pointer, n: int) -> Vector:
     """The lower of Lunacek's two spheres. The deeper one is centred on z = 0."""
     steepness = 1.0 - 0.5 / (math.sqrt(n + 20.0) - 4.1)
     apart = 2.5 + math.sqrt((2.5**2 - 1.0) / steepness)
@@ -230,4 +222,4 @@ def funnels(z: Pointer, n: int) -> Pack:
         near = fma(z[i], z[i], near)
         far = fma(z[i] + apart, z[i] + apart, far)
     far = fma(far, steepness, n)
-    return select(far < near, far, near)
+    return where(far < near, far, near)

@@ -7,8 +7,9 @@ Long formulas go in several short loops through `spare`: one long loop runs out 
 import math
 
 from simtune_models.jit import inline
-from simtune_models.simd import Pack, Pointer, advance, floor, fma, select
 from simtune_models.vector_math import exp_unchecked, log_unchecked, sin
+from simtune_numba.memory import Pointer, offset
+from simtune_numba.simd import Vector, floor, fma, where
 
 # Rows of a matrix that `multiply` keeps in registers together.
 ROWS = 2
@@ -24,7 +25,7 @@ def subtract(x: Pointer, offsets: Pointer, z: Pointer, n: int) -> None:
 def multiply(matrix: Pointer, z: Pointer, product: Pointer, n: int) -> None:
     """`matrix` and `product` are padded to a multiple of ROWS rows."""
     for i in range(0, n, ROWS):
-        upper, lower = advance(matrix, i * n), advance(matrix, (i + 1) * n)
+        upper, lower = offset(matrix, i * n), offset(matrix, (i + 1) * n)
         first, second = upper[0] * z[0], lower[0] * z[0]
         for j in range(1, n):
             first = fma(upper[j], z[j], first)
@@ -36,18 +37,18 @@ def multiply(matrix: Pointer, z: Pointer, product: Pointer, n: int) -> None:
 def stretch(z: Pointer, factors: Pointer, n: int) -> None:
     """Scale each coordinate by one factor where it is positive and by another elsewhere."""
     for i in range(n):
-        z[i] *= select(z[i] > 0.0, factors[i], factors[n + i])
+        z[i] *= where(z[i] > 0.0, factors[i], factors[n + i])
 
 
 @inline
-def _oscillation(x: Pack, logarithm: Pack) -> Pack:
-    first = sin(select(x > 0.0, 10.0, 5.5) * logarithm)
-    second = sin(select(x > 0.0, 7.9, 3.1) * logarithm)
+def _oscillation(x: Vector, logarithm: Vector) -> Vector:
+    first = sin(where(x > 0.0, 10.0, 5.5) * logarithm)
+    second = sin(where(x > 0.0, 7.9, 3.1) * logarithm)
     return 0.049 * (first + second)
 
 
 @inline
-def oscillated(x: Pack) -> Pack:
+def oscillated(x: Vector) -> Vector:
     """T_osz"""
     return x * exp_unchecked(_oscillation(x, log_unchecked(abs(x))))
 
@@ -67,14 +68,14 @@ def oscillate(z: Pointer, spare: Pointer, n: int) -> None:
 def break_symmetry(z: Pointer, betas: Pointer, spare: Pointer, n: int) -> None:
     """T_asy: a positive z becomes z^(1 + β√z)."""
     for i in range(n):
-        positive = select(z[i] > 0.0, z[i], 0.0)
+        positive = where(z[i] > 0.0, z[i], 0.0)
         spare[i] = betas[i] * math.sqrt(positive) * log_unchecked(positive)
     for i in range(n):
-        z[i] *= exp_unchecked(select(spare[i] < 708.0, spare[i], 708.0))
+        z[i] *= exp_unchecked(where(spare[i] < 708.0, spare[i], 708.0))
 
 
 @inline
 def round_to_plateaus(z: Pointer, n: int) -> None:
     """Round to whole numbers, and to tenths between −½ and ½."""
     for i in range(n):
-        z[i] = select(abs(z[i]) > 0.5, floor(z[i] + 0.5), floor(10.0 * z[i] + 0.5) / 10.0)
+        z[i] = where(abs(z[i]) > 0.5, floor(z[i] + 0.5), floor(10.0 * z[i] + 0.5) / 10.0)

@@ -8,39 +8,27 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from simtune_numba.memory import store
+from simtune_numba.simd import Vector, count_nonzero, maximum, minimum, muladd, where
 from simtune_optimizer.engine import linalg, schedule
-from simtune_optimizer.engine.jit import step
-from simtune_optimizer.engine.simd import (
-    STRIP,
-    Vector,
-    count_set,
-    fma,
-    gather,
-    load,
-    maximum,
-    minimum,
-    sqrt,
-    store,
-    strip,
-    strip_of,
-    where,
-)
+from simtune_optimizer.engine.jit import subroutine
+from simtune_optimizer.engine.lanes import STRIP, full_strip, gather, load, load_strip
 from simtune_optimizer.engine.state import CSA, PROBES, TPA, Floats, Record, Records
 
 _LARGEST_LOG_CHANGE = 1.0  # of the step size in one generation, as in pycma
 
 
-@step
+@subroutine
 def rows_with_a_share(shares: Floats, count: int, rows: NDArray[np.int64]) -> int:
     """List the slots that matter to at least one lane, and count them."""
     found = 0
     for slot in range(count):
         rows[found] = slot
-        found += count_set(load(shares, slot)) > 0
+        found += count_nonzero(load(shares, slot)) > 0
     return found
 
 
-@step
+@subroutine
 def move_mean(
     runs: Records,
     mean: Floats,
@@ -53,31 +41,31 @@ def move_mean(
     """Eq. 42, on the repaired points."""
     learning = gather(runs.learning)
     for i in range(0, n, STRIP):
-        old, shift = strip(mean, i), strip_of(0.0)
+        old, shift = load_strip(mean, i), full_strip(0.0)
         for slot in rows:
-            shift = fma(load(shares, slot), strip(points, slot, i) - old, shift)
+            shift = muladd(load(shares, slot), load_strip(points, slot, i) - old, shift)
         new = minimum(maximum(old + shift, 0.0), 1.0)  # negative weights can overshoot
         store(mean, i, new)
-        store(mean_shift, i, where(learning, new - old, strip(mean_shift, i)))
+        store(mean_shift, i, where(learning, new - old, load_strip(mean_shift, i)))
 
 
-@step
+@subroutine
 def extend_path(runs: Records, path: Floats, move: Floats, rate: Vector, gate: Vector) -> None:
     """Eq. 43 and 45: fade a path and, where `gate` is 1, add a move of the mean to it."""
     learning = gather(runs.learning)
-    gain = gate * sqrt(rate * (2.0 - rate) * gather(runs.mueff)) / gather(runs.sigma)
+    gain = gate * math.sqrt(rate * (2.0 - rate) * gather(runs.mueff)) / gather(runs.sigma)
     for i in range(0, len(path), STRIP):
-        extended = fma(gain, strip(move, i), (1.0 - rate) * strip(path, i))
-        store(path, i, where(learning, extended, strip(path, i)))
+        extended = muladd(gain, load_strip(move, i), (1.0 - rate) * load_strip(path, i))
+        store(path, i, where(learning, extended, load_strip(path, i)))
 
 
-@step
+@subroutine
 def expected_length(n: int) -> float:
     """Of a standard normal vector."""
     return math.sqrt(n) * (1 - 1 / (4 * n) + 1 / (21 * n * n))
 
 
-@step
+@subroutine
 def gate_covariance_path(settings: Record, run: Record, path_length: float) -> None:
     """h_sigma: hold the covariance path while the step size is far too small."""
     n = settings.dimension
@@ -87,7 +75,7 @@ def gate_covariance_path(settings: Record, run: Record, path_length: float) -> N
     run.decay = max(1 - run.c1 - run.cmu - held_back, 0.0)
 
 
-@step
+@subroutine
 def update_covariance(
     runs: Records,
     covariance: Floats,
@@ -103,16 +91,16 @@ def update_covariance(
     rows[-1] = spare
     store(shares, spare, learning * gather(runs.c1))
     for i in range(0, n, STRIP):
-        store(steps, spare, i, strip(path, i))
+        store(steps, spare, i, load_strip(path, i))
     for k in range(len(rows)):
         slot, share = rows[k], load(shares, rows[k])
         for i in range(0, n, STRIP):
-            store(weighted, k, i, share * strip(steps, slot, i))
+            store(weighted, k, i, share * load_strip(steps, slot, i))
     decay = where(learning, gather(runs.decay), 1.0)
     linalg.add_outer_products(covariance, decay, weighted, steps, rows, n)
 
 
-@step
+@subroutine
 def _has_sampled_parent(run: Record, order: Floats, lane: int) -> bool:
     found = False
     for rank in range(run.parents):
@@ -120,7 +108,7 @@ def _has_sampled_parent(run: Record, order: Floats, lane: int) -> bool:
     return found
 
 
-@step
+@subroutine
 def adapt_step_size(
     settings: Record,
     run: Record,

@@ -5,8 +5,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from simtune_optimizer.engine.jit import step
-from simtune_optimizer.engine.simd import fma32
+from simtune_numba.simd import muladd
+from simtune_optimizer.engine.jit import subroutine
 
 # What a stream of numbers is for.
 FOR_STEPS, FOR_SEQUENCE, FOR_START, FOR_REGIME = (np.int64(purpose) for purpose in range(4))
@@ -36,7 +36,7 @@ def quasi_random_table(sampler: str, dimension: int) -> NDArray[np.uint32]:
     return np.ascontiguousarray(sequence.random(_SEQUENCE_LENGTH) * 2.0**32, np.uint32)
 
 
-@step
+@subroutine
 def word(key: np.uint64, index: int) -> np.uint64:
     """Output `index` of the SplitMix64 generator that starts from `key`."""
     bits = key + np.uint64(index + 1) * _GOLDEN
@@ -45,26 +45,26 @@ def word(key: np.uint64, index: int) -> np.uint64:
     return bits ^ (bits >> np.uint64(31))
 
 
-@step
+@subroutine
 def stream(seed: np.uint64, purpose: np.int64, number: int) -> np.uint64:
     """The key of one of a run's independent streams."""
     return word(word(seed, int(purpose)), number)
 
 
-@step
+@subroutine
 def uniform(key: np.uint64, index: int) -> float:
     """A number in [0, 1)."""
     return float(word(key, index) >> np.uint64(11)) * 2.0**-53
 
 
-@step
+@subroutine
 def fill_random(key: np.uint64, words: NDArray[np.uint64], count: int) -> None:
     """Fill the first `count` words."""
     for index in range(count):
         words[index] = word(key, index)
 
 
-@step
+@subroutine
 def fill_quasi_random(
     table: NDArray[np.uint32], seed: np.uint64, start: int, count: int, out: NDArray[np.uint32]
 ) -> None:
@@ -76,7 +76,7 @@ def fill_quasi_random(
             out[point * n + i] = table[(start + point) % _SEQUENCE_LENGTH, i] + word(key, i)
 
 
-@step
+@subroutine
 def normal_quantiles(uniforms: NDArray[np.int32], out: NDArray[np.float32], count: int) -> None:
     """The inverse normal CDF of numbers in units of 2^-32.
 
@@ -89,5 +89,5 @@ def normal_quantiles(uniforms: NDArray[np.int32], out: NDArray[np.float32], coun
         t = one - np.sqrt(np.sqrt(np.sqrt(np.sqrt(both_tails * (np.float32(2) - both_tails)))))
         ratio = _QUANTILE[0]
         for power in range(1, len(_QUANTILE)):
-            ratio = fma32(ratio, t, _QUANTILE[power])
+            ratio = muladd(ratio, t, _QUANTILE[power])
         out[index] = ratio * (signed - np.copysign(one, signed))

@@ -2,20 +2,15 @@
 
 import math
 
+from simtune_numba.memory import store
+from simtune_numba.simd import lane_of
 from simtune_optimizer.engine import adaptation, lifecycle, linalg, sampling, schedule, selection
-from simtune_optimizer.engine.jit import stage
-from simtune_optimizer.engine.simd import (
-    LANES,
-    gather,
-    lane_of,
-    lanes_of,
-    sqrt,
-    store,
-)
+from simtune_optimizer.engine.jit import inline
+from simtune_optimizer.engine.lanes import LANES, full, gather
 from simtune_optimizer.engine.state import NO_RESTART, TPA, Engine, Packs, Record, Scratch
 
 
-@stage
+@inline
 def begin(settings: Record, packs: Packs, p: int, lane: int) -> None:
     """Start a search with the run's present population and step size."""
     run = packs.runs[p, lane]
@@ -24,7 +19,7 @@ def begin(settings: Record, packs: Packs, p: int, lane: int) -> None:
     lifecycle.forget_shape(run, packs.covariance[p], paths[0], paths[1], lane, settings.dimension)
 
 
-@stage
+@inline
 def sample(engine: Engine, p: int) -> None:
     """Give a new generation to each run that is drawing."""
     settings, packs, scratch = engine.settings[0], engine.packs, engine.scratch
@@ -56,7 +51,7 @@ def sample(engine: Engine, p: int) -> None:
     )  # fmt: skip
 
 
-@stage
+@inline
 def select(settings: Record, packs: Packs, scratch: Scratch, p: int) -> int:
     """Rank each complete generation and weigh its slots. Returns how many slots are in play."""
     runs, keys, order = packs.runs[p], scratch.keys, scratch.order
@@ -65,10 +60,10 @@ def select(settings: Record, packs: Packs, scratch: Scratch, p: int) -> int:
         if run.complete:
             slots = max(slots, run.population + run.elites)
     for slot in range(slots):
-        store(keys, slot, lanes_of(math.inf))
-        store(order, slot, lanes_of(math.inf))
-        store(scratch.mean_shares, slot, lanes_of(0.0))
-        store(scratch.covariance_shares, slot, lanes_of(0.0))
+        store(keys, slot, full(math.inf))
+        store(order, slot, full(math.inf))
+        store(scratch.mean_shares, slot, full(0.0))
+        store(scratch.covariance_shares, slot, full(0.0))
     ranked = 0
     for lane in range(LANES):
         if runs[lane].complete:
@@ -94,7 +89,7 @@ def select(settings: Record, packs: Packs, scratch: Scratch, p: int) -> int:
     return slots
 
 
-@stage
+@inline
 def learn(settings: Record, packs: Packs, scratch: Scratch, p: int, slots: int) -> None:
     """Update the mean, both paths, the covariance, the step size and the elites."""
     runs, shift, rows, n = packs.runs[p], packs.mean_shift[p], scratch.rows, settings.dimension
@@ -105,8 +100,8 @@ def learn(settings: Record, packs: Packs, scratch: Scratch, p: int, slots: int) 
 
     whitened = scratch.vectors[0]
     linalg.whiten(shift, packs.factor[p], whitened, n)
-    adaptation.extend_path(runs, packs.sigma_path[p], whitened, gather(runs.csigma), lanes_of(1.0))
-    path_lengths = sqrt(linalg.squared_length(packs.sigma_path[p], n))
+    adaptation.extend_path(runs, packs.sigma_path[p], whitened, gather(runs.csigma), full(1.0))
+    path_lengths = math.sqrt(linalg.squared_length(packs.sigma_path[p], n))
     for lane in range(LANES):
         if runs[lane].learning:
             adaptation.gate_covariance_path(settings, runs[lane], lane_of(path_lengths, lane))
@@ -137,7 +132,7 @@ def learn(settings: Record, packs: Packs, scratch: Scratch, p: int, slots: int) 
             lifecycle.forget_shape(run, packs.covariance[p], packs.sigma_path[p], path, lane, n)
 
 
-@stage
+@inline
 def conclude(settings: Record, packs: Packs, p: int) -> None:
     """Factorise the new covariance; then end or restart each search that is exhausted."""
     runs, covariance, factor = packs.runs[p], packs.covariance[p], packs.factor[p]

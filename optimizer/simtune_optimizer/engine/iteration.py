@@ -10,15 +10,17 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from simtune_numba.memory import store
+from simtune_numba.simd import count_nonzero, minimum
 from simtune_optimizer.engine import generation, lifecycle, selection
-from simtune_optimizer.engine.jit import kernel, step
-from simtune_optimizer.engine.simd import LANES, count_set, gather, load, minimum, store
+from simtune_optimizer.engine.jit import kernel, subroutine
+from simtune_optimizer.engine.lanes import LANES, gather, load
 from simtune_optimizer.engine.state import Engine, Floats, Record, Records
 
 Indices = NDArray[np.int64]
 
 
-@step
+@subroutine
 def _plan(settings: Record, run: Record, room: int) -> None:
     """How many candidates the run offers next: none when it has ended."""
     # Eq. 13 of Thomaser et al.: a generation starts only if all its iterations fit the budget.
@@ -49,12 +51,12 @@ def prepare(engine: Engine, room: int) -> None:
         lifecycle.factorise(packs.runs[p], packs.covariance[p], packs.factor[p], settings.dimension)
 
 
-@step
+@subroutine
 def _offer(runs: Records, points: Floats, lower: Floats, upper: Floats, x: Floats) -> None:
     """Scale the next candidates to the user's box: all lanes at once while they keep in step."""
     first = runs[0]
-    in_step = (gather(runs.told) == first.told) * (gather(runs.offered) == first.offered)
-    if count_set(in_step) == LANES:
+    in_step = (gather(runs.told) == first.told) & (gather(runs.offered) == first.offered)
+    if count_nonzero(in_step) == LANES:
         for row in range(first.offered):
             for i in range(len(lower)):
                 scaled = lower[i] + load(points, first.told + row, i) * (upper[i] - lower[i])
@@ -78,12 +80,12 @@ def ask(engine: Engine, live: Indices, x: Floats) -> None:
             run.drawing = run.offered > 0 and not run.sampled
             if run.drawing:
                 run.sampled, run.lowest, run.highest = True, math.inf, -math.inf
-        if count_set(gather(runs.drawing)):
+        if count_nonzero(gather(runs.drawing)):
             generation.sample(engine, p)
         _offer(runs, engine.packs.points[p], engine.lower, engine.upper, x)
 
 
-@step
+@subroutine
 def _receive(
     settings: Record, run: Record, new: Floats, values: Floats, lane: int, log: Records, number: int
 ) -> tuple[int, int]:
@@ -131,7 +133,7 @@ def tell(engine: Engine, live: Indices, values: Floats, log: Records) -> int:
             logged += entries
             for i in range(settings.dimension if slot >= 0 else 0):
                 packs.best_point[p, i, lane] = packs.points[p, slot, i, lane]
-        if count_set(gather(runs.complete)):
+        if count_nonzero(gather(runs.complete)):
             slots = generation.select(settings, packs, scratch, p)
             generation.learn(settings, packs, scratch, p, slots)
             generation.conclude(settings, packs, p)

@@ -1,44 +1,34 @@
-"""How the engine is compiled.
+"""The numba decorators of the CMA-ES.
 
 Fast-math stays off, so a run rounds the same way wherever its code was inlined. Reference counting
 is off too: compiled code allocates nothing and only borrows the arrays of `state.allocate`.
 """
 
-import contextlib
-from collections.abc import Callable
-from hashlib import blake2s
 from pathlib import Path
-from typing import Any, TypeVar, cast
 
 import numba
 from numba.extending import register_jitable
 
-from simtune_optimizer import formulas
-
-F = TypeVar("F", bound=Callable[..., Any])
+from simtune_numba.caching import F, cached_kernel
+from simtune_optimizer import config, formulas
 
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
-_SOURCES = [Path(formulas.__file__), *sorted(Path(__file__).parent.glob("*.py"))]
-_DIGEST = blake2s(b"".join(map(Path.read_bytes, _SOURCES)), digest_size=6).hexdigest()
+_SOURCES = (Path(config.__file__), Path(formulas.__file__), *Path(__file__).parent.glob("*.py"))
 
 
 def kernel(function: F) -> F:
-    """An entry point: called from Python, free of the GIL and cached on disk."""
-    function.__qualname__ += f"_{_DIGEST}"  # numba's cache alone would miss a change in a callee
-    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
-    with contextlib.suppress(RuntimeError):  # neither the package nor the home folder is writable
-        compiled.enable_caching()
-    return cast(F, compiled)
+    """Compile a function that Python calls, and cache it on disk."""
+    return cached_kernel(function, _SOURCES, no_cfunc_wrapper=True, **_OPTIONS)
 
 
-def step(function: F) -> F:
-    """A function that only compiled code calls. Without Python wrappers it compiles faster."""
+def subroutine(function: F) -> F:
+    """Compile a function that only compiled code calls. Without wrappers it compiles faster."""
     compiled: F = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     return compiled
 
 
-def stage(function: F) -> F:
-    """A step that only calls other steps. Pasted into its caller, it spares LLVM a pass."""
+def inline(function: F) -> F:
+    """Compile a function into its callers. For one that only calls others, this saves time."""
     compiled: F = numba.njit(inline="always", **_OPTIONS)(function)
     return compiled
 

@@ -2,9 +2,10 @@
 
 import math
 
+from simtune_numba.simd import count_nonzero, lane_of
 from simtune_optimizer.engine import draws, linalg, schedule
-from simtune_optimizer.engine.jit import step
-from simtune_optimizer.engine.simd import LANES, count_set, lane_of
+from simtune_optimizer.engine.jit import subroutine
+from simtune_optimizer.engine.lanes import LANES
 from simtune_optimizer.engine.state import (
     IPOP,
     MAX_POPULATION,
@@ -27,7 +28,7 @@ _LARGEST_AXIS_RATIO = 1e7  # a condition number of 1e14
 _LARGEST_VARIANCE = 1e60
 
 
-@step
+@subroutine
 def forget_shape(
     run: Record, covariance: Floats, sigma_path: Floats, covariance_path: Floats, lane: int, n: int
 ) -> None:
@@ -40,7 +41,7 @@ def forget_shape(
     run.success = 0.0
 
 
-@step
+@subroutine
 def choose_start(
     settings: Record, run: Record, mean: Floats, mean_shift: Floats, lane: int
 ) -> None:
@@ -54,7 +55,7 @@ def choose_start(
     run.progress, run.narrowing = schedule.FIRST_PROGRESS, 0.0
 
 
-@step
+@subroutine
 def choose_regime(settings: Record, run: Record) -> None:
     """The population and step size after a restart. BIPOP follows Hansen (2009)."""
     run.restarts += 1
@@ -73,7 +74,7 @@ def choose_regime(settings: Record, run: Record) -> None:
         run.population = int(run.large_population)
 
 
-@step
+@subroutine
 def largest_variance(covariance: Floats, lane: int, n: int) -> float:
     """The largest diagonal entry, or infinity if one of them is out of all proportion."""
     largest = 0.0
@@ -84,7 +85,7 @@ def largest_variance(covariance: Floats, lane: int, n: int) -> float:
     return largest if largest > 1 / _LARGEST_VARIANCE else math.inf
 
 
-@step
+@subroutine
 def spread_before(run: Record, factor: Floats, lane: int, n: int) -> float:
     """How wide the search was by its last sound factor."""
     widest = 0.0
@@ -93,12 +94,12 @@ def spread_before(run: Record, factor: Floats, lane: int, n: int) -> float:
     return float(run.sigma * widest)
 
 
-@step
+@subroutine
 def factorise(runs: Records, covariance: Floats, factor: Floats, n: int) -> None:
     """Factorise, adding as little to the diagonal of a degenerate covariance as that takes."""
     for attempt in range(100):  # from the 14th on, the addition outweighs the variances
         definite = linalg.cholesky(covariance, factor, n)
-        if count_set(definite) == LANES:
+        if count_nonzero(definite) == LANES:
             return
         for lane in range(LANES):
             if not lane_of(definite, lane):
@@ -109,7 +110,7 @@ def factorise(runs: Records, covariance: Floats, factor: Floats, n: int) -> None
                     covariance[i, i, lane] += extra
 
 
-@step
+@subroutine
 def track_progress(settings: Record, run: Record) -> None:
     """Close a generation's books."""
     improved = run.lowest < run.restart_best or run.median < run.best_median
@@ -128,7 +129,7 @@ def track_progress(settings: Record, run: Record) -> None:
     run.told = run.sampled = 0
 
 
-@step
+@subroutine
 def is_exhausted(
     settings: Record, run: Record, covariance: Floats, factor: Floats, lane: int
 ) -> bool:

@@ -5,44 +5,30 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from simtune_numba.memory import store
+from simtune_numba.simd import Vector, count_nonzero, floor, maximum, minimum, muladd, where
 from simtune_optimizer.engine import draws, linalg
-from simtune_optimizer.engine.jit import step
-from simtune_optimizer.engine.simd import (
-    LANES,
-    STRIP,
-    Vector,
-    count_set,
-    floor,
-    fma,
-    gather,
-    lanes_of,
-    load,
-    maximum,
-    minimum,
-    sqrt,
-    store,
-    strip,
-    where,
-)
+from simtune_optimizer.engine.jit import subroutine
+from simtune_optimizer.engine.lanes import LANES, STRIP, full, gather, load, load_strip
 from simtune_optimizer.engine.state import PROBES, REFLECT, TPA, Floats, Record, Records
 
 _LOOP_WIDTH = 32  # whole turns of the vectorised loops are faster than their scalar remainders
 
 
-@step
+@subroutine
 def first_sampled_slot(settings: Record) -> int:
     """TPA's two probes come before the sampled offspring."""
     return PROBES if settings.step_size == TPA else 0
 
 
-@step
+@subroutine
 def own_draws(settings: Record, run: Record) -> int:
     """How many z a generation needs."""
     count: int = run.population - first_sampled_slot(settings)
     return (count + 1) // 2 if settings.mirrored else count
 
 
-@step
+@subroutine
 def earlier_generations(settings: Record, run: Record) -> int:
     """With complementary sampling: how many generations before this one share its block of n."""
     if not (settings.complementary and settings.orthogonal):
@@ -50,7 +36,7 @@ def earlier_generations(settings: Record, run: Record) -> int:
     return int(run.generation % max(settings.dimension // own_draws(settings, run), 1))
 
 
-@step
+@subroutine
 def draw_normals(
     settings: Record,
     run: Record,
@@ -73,17 +59,17 @@ def draw_normals(
     return count
 
 
-@step
+@subroutine
 def interleave(normals: NDArray[np.float32], vectors: Floats, count: int, n: int) -> None:
     """Bring each run's draws into its lane."""
     for row in range(count):
         for i in range(n):
             store(vectors, row, i, gather(normals[:, np.uint64(row * n + i)]))
         for i in range(n, n + -n % STRIP):
-            store(vectors, row, i, lanes_of(0.0))
+            store(vectors, row, i, full(0.0))
 
 
-@step
+@subroutine
 def measure(settings: Record, runs: Records, vectors: Floats, lengths: Floats, count: int) -> None:
     """Note the squared length each z is to have: its own, unless threshold convergence acts."""
     for row in range(count):
@@ -97,12 +83,12 @@ def measure(settings: Record, runs: Records, vectors: Floats, lengths: Floats, c
         lengths[count, lane] = start * math.pow(remaining, settings.threshold_decay)
     threshold = load(lengths, count)
     for row in range(count):
-        length = sqrt(load(lengths, row))
+        length = math.sqrt(load(lengths, row))
         length = maximum(length, 2.0 * threshold - length)
         store(lengths, row, length * length)
 
 
-@step
+@subroutine
 def shape(settings: Record, vectors: Floats, lengths: Floats, work: Floats, count: int) -> None:
     """Give each z its noted length and, if asked, make each block of n orthogonal."""
     n = settings.dimension
@@ -110,10 +96,10 @@ def shape(settings: Record, vectors: Floats, lengths: Floats, work: Floats, coun
         if settings.orthogonal:
             linalg.orthogonalise(vectors, row - row % n, row, lengths, work, n)
         present = maximum(linalg.squared_length(vectors[row], n), linalg.TINY)
-        linalg.scale(vectors[row], sqrt(load(lengths, row) / present), n)
+        linalg.scale(vectors[row], math.sqrt(load(lengths, row) / present), n)
 
 
-@step
+@subroutine
 def drop_earlier(settings: Record, runs: Records, vectors: Floats, lengths: Floats) -> int:
     """Keep only this generation's z of each block. Returns the most that any run has."""
     most = 0
@@ -129,19 +115,19 @@ def drop_earlier(settings: Record, runs: Records, vectors: Floats, lengths: Floa
     return most
 
 
-@step
+@subroutine
 def aim_probe(
     settings: Record, runs: Records, mean_shift: Floats, factor: Floats, probe: Floats, work: Floats
 ) -> Vector:
     """TPA's step along the mean's last move. Returns the squared length of its z."""
     stretch = settings.tpa_factor / gather(runs.sigma)
     for i in range(0, settings.dimension, STRIP):
-        store(probe, i, stretch * strip(mean_shift, i))
+        store(probe, i, stretch * load_strip(mean_shift, i))
     linalg.whiten(probe, factor, work, settings.dimension)
     return linalg.squared_length(work, settings.dimension)
 
 
-@step
+@subroutine
 def place(
     settings: Record,
     runs: Records,
@@ -161,17 +147,17 @@ def place(
         row = count if slot < first else (slot - first) >> pairing
         sign = -1.0 if slot % 2 == 1 and (pairing or slot < first) else 1.0
         wanted = populations > slot
-        everywhere = count_set(wanted) == LANES
+        everywhere = count_nonzero(wanted) == LANES
         store(lengths, slot, where(wanted, load(vector_lengths, row), load(lengths, slot)))
         for i in range(0, settings.dimension, STRIP):
-            y = sign * strip(vectors, row, i)
-            x = fma(sigma, y, strip(mean, i))
+            y = sign * load_strip(vectors, row, i)
+            x = muladd(sigma, y, load_strip(mean, i))
             if reflect:
                 x -= 2.0 * floor(0.5 * x + 0.5)
                 x = maximum(x, -x)
             x = minimum(maximum(x, 0.0), 1.0)
             if not everywhere:
-                y = where(wanted, y, strip(steps, slot, i))
-                x = where(wanted, x, strip(points, slot, i))
+                y = where(wanted, y, load_strip(steps, slot, i))
+                x = where(wanted, x, load_strip(points, slot, i))
             store(steps, slot, i, y)
             store(points, slot, i, x)

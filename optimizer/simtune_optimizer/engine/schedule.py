@@ -2,7 +2,7 @@
 
 import math
 
-from simtune_optimizer.engine.jit import step
+from simtune_optimizer.engine.jit import subroutine
 from simtune_optimizer.engine.state import Floats, Record
 
 FIRST_PROGRESS = 0.5
@@ -13,7 +13,7 @@ _FINISH_SHARE = 1 / 60  # of the generations: how long the narrowing takes to gr
 _SHORTEST_FINISH, _LONGEST_FINISH = 0.35, 2.0
 
 
-@step
+@subroutine
 def success_signal(run: Record, keys: Floats, lane: int) -> float:
     """From -1 if no candidate beats the last generation's median, to nearly 1 if all do."""
     better = 0
@@ -22,7 +22,7 @@ def success_signal(run: Record, keys: Floats, lane: int) -> float:
     return float((2 * better - run.ranked - 1) / run.ranked)
 
 
-@step
+@subroutine
 def settling(settings: Record, run: Record, keys: Floats, lane: int) -> float:
     """How far the log step size falls because the values have stopped improving.
 
@@ -36,7 +36,7 @@ def settling(settings: Record, run: Record, keys: Floats, lane: int) -> float:
     return float(settings.settle * stall * lateness)
 
 
-@step
+@subroutine
 def narrow_for_finish(settings: Record, run: Record) -> None:
     """The last generations have nothing left to learn for, so they stay close to the mean.
 

@@ -2,20 +2,22 @@
 
 import math
 
+from simtune_numba.memory import store
+from simtune_numba.simd import count_nonzero, where
 from simtune_optimizer import formulas
 from simtune_optimizer.engine import linalg
-from simtune_optimizer.engine.jit import step
+from simtune_optimizer.engine.jit import subroutine
+from simtune_optimizer.engine.lanes import gather, load
 from simtune_optimizer.engine.sampling import first_sampled_slot
-from simtune_optimizer.engine.simd import count_set, gather, load, store, where
 from simtune_optimizer.engine.state import CSA, Floats, Record, Records
 
 
-@step
+@subroutine
 def _given_or(run: Record, given: float, formula: float) -> float:
     return formula if run.cautious or math.isnan(given) else given
 
 
-@step
+@subroutine
 def derive_rates(settings: Record, run: Record) -> None:
     """The constants that follow from the population (Hansen's tutorial, Table 1)."""
     n = settings.dimension
@@ -34,7 +36,7 @@ def derive_rates(settings: Record, run: Record) -> None:
     run.damping = _given_or(run, settings.damping, 1 + run.csigma + 2 * excess)
 
 
-@step
+@subroutine
 def derive_weights(settings: Record, run: Record, weights: Floats, lane: int) -> None:
     """The parents' weights sum to 1; the rest, which only the active update uses, to alpha."""
     parents, count = run.parents, run.contestants
@@ -52,7 +54,7 @@ def derive_weights(settings: Record, run: Record, weights: Floats, lane: int) ->
         weights[rank, lane] *= 1 / head if rank < parents else alpha / tail
 
 
-@step
+@subroutine
 def cut_short(settings: Record, run: Record) -> bool:
     """Sequential selection: there are enough offspring to choose from, and one is a new best."""
     if run.told <= run.parents * (2 if settings.pairwise else 1):
@@ -60,7 +62,7 @@ def cut_short(settings: Record, run: Record) -> bool:
     return bool(run.lowest < run.restart_best)
 
 
-@step
+@subroutine
 def enter(
     settings: Record, run: Record, values: Floats, keys: Floats, order: Floats, lane: int
 ) -> None:
@@ -78,19 +80,19 @@ def enter(
     run.ranked = count
 
 
-@step
+@subroutine
 def measure_elites(
     runs: Records, steps: Floats, factor: Floats, lengths: Floats, work: Floats, slots: int, n: int
 ) -> None:
     """The length of each elite's z under today's covariance, which the active update needs."""
     for slot in range(slots):
         elite = gather(runs.complete) * (gather(runs.population) < slot + 1)
-        if count_set(elite):
+        if count_nonzero(elite):
             linalg.whiten(steps[slot], factor, work, n)
             store(lengths, slot, where(elite, linalg.squared_length(work, n), load(lengths, slot)))
 
 
-@step
+@subroutine
 def share_out(
     settings: Record,
     run: Record,
@@ -118,7 +120,7 @@ def share_out(
         covariance_shares[slot, lane] = 0.0
 
 
-@step
+@subroutine
 def keep_elites(
     run: Record,
     order: Floats,

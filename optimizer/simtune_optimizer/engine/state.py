@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from simtune_optimizer.config import CMAConfig
 from simtune_optimizer.engine.draws import quasi_random_table
-from simtune_optimizer.engine.simd import LANES, STRIP
+from simtune_optimizer.engine.lanes import LANES, STRIP
 
 Floats = NDArray[np.float64]
 Record = Any  # one element of a structured array; compiled code reads its fields as attributes
