@@ -1,4 +1,4 @@
-"""The engine's speed and memory, beside modcma's C++ and pycma.
+"""The CMA-ES's speed and memory, beside modcma's C++ and pycma.
 
     uv run python benchmarks/engine_speed.py [PART ...] [--functions 1 17 21]
 
@@ -48,7 +48,7 @@ def paper_runs(function: int, runs: int = 500, **more) -> BatchResult:
 
 
 def theirs(problems: list, config: CMAConfig, evaluations: int) -> int:
-    """One run of modcma's C++ on each ioh problem. Returns the evaluations it really made."""
+    """Run modcma's C++ once on each ioh problem, and return the evaluations it really made."""
     options, modules = c_maes.options, c_maes.parameters.Modules()
     modules.mirrored = options.Mirror.MIRRORED if config.mirrored else options.Mirror.NONE
     modules.orthogonal = config.orthogonal
@@ -78,13 +78,13 @@ def theirs(problems: list, config: CMAConfig, evaluations: int) -> int:
     return made
 
 
-def race(*compared_sets: Callable[[], float], clock=time.process_time) -> list[float]:
-    """Each compared's best seconds per unit of work; it returns how many units it did."""
-    best = [np.inf] * len(compared_sets)
+def time_in_turns(*functions: Callable[[], float], clock=time.process_time) -> list[float]:
+    """Return each function's best seconds per unit of work. A function returns its units."""
+    best = [np.inf] * len(functions)
     for _ in range(TURNS):
-        for index, compared in enumerate(compared_sets):
+        for index, function in enumerate(functions):
             start = clock()
-            units = compared()
+            units = function()
             best[index] = min(best[index], (clock() - start) / units)
     return best
 
@@ -97,7 +97,7 @@ def large(functions: list[int]) -> None:
     """30-D, population 30, 4,200 evaluations, mirrored orthogonal: 500 runs (modcma: 15)."""
     for function in functions:
         problems = [ioh.get_problem(function, instance, 30) for instance in range(5)] * 3
-        us, peer = race(
+        us, peer = time_in_turns(
             evaluations_of(paper_runs, function), partial(theirs, problems, PAPER, 4200)
         )
         target = 20 if function in (1, 17, 21) else 10
@@ -111,7 +111,7 @@ def small() -> None:
         problems = [ioh.get_problem(15, instance, n) for instance in range(32)]
         for structure in ("00001000001", "00001000002"):
             config = preset(structure, dimension=n)
-            us, peer = race(
+            us, peer = time_in_turns(
                 evaluations_of(ours, 15, n, config, np.arange(32), evaluations=1000 * n),
                 partial(theirs, problems, config, 1000 * n),
             )
@@ -128,7 +128,9 @@ def cores() -> None:
         "30-D f17, 500 runs": partial(paper_runs, 17),
         "10-D f15, 32 runs": partial(ours, 15, 10, bipop, np.arange(32), evaluations=10_000),
     }.items():
-        one, two = race(*(evaluations_of(run, threads=t) for t in (1, 2)), clock=time.perf_counter)
+        one, two = time_in_turns(
+            *(evaluations_of(run, threads=t) for t in (1, 2)), clock=time.perf_counter
+        )
         show(label, f"{one / two:.2f}x", "1.8x", one / two >= 1.8)
 
 
@@ -150,7 +152,7 @@ def single() -> None:
         return 100
 
     for n in (10, 30, 200):
-        us, peer = race(partial(with_ours, n), partial(with_pycma, n))
+        us, peer = time_in_turns(partial(with_ours, n), partial(with_pycma, n))
         figure = f"{us * 1e3:.3f} ms an iteration, pycma {peer * 1e3:.2f} ms: {peer / us:.1f}x"
         show(f"{n} parameters", figure, "1x", us <= peer)
 
@@ -194,7 +196,7 @@ _PRINT_PEAK = "print(open('/proc/self/status').read().split('VmHWM:')[1].split()
 
 
 def child(code: str, **environment: str) -> tuple[float, str]:
-    """The wall-clock seconds and the output of a new Python process."""
+    """Run code in a new Python process, and return its wall-clock seconds and its output."""
     start = time.perf_counter()
     output = subprocess.check_output([sys.executable, "-c", code], env=os.environ | environment)
     return time.perf_counter() - start, output.decode()

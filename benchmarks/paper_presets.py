@@ -1,4 +1,4 @@
-"""The presets of Thomaser et al. (2023) on our engine, beside the engine the paper used.
+"""The presets of Thomaser et al. (2023) on our CMA-ES, beside the one that the paper used.
 
     uv run python benchmarks/paper_presets.py [--seed 0]
 
@@ -42,7 +42,7 @@ def measured_utility(name: str, function: int, iterations: int, seed: int = 0) -
 
 
 def agrees(ours: float, reference: float, error: float) -> bool:
-    """Within four standard errors or 15%, whichever is wider, or both at the rounding floor."""
+    """Say whether two utilities agree within four standard errors, 15% or the rounding floor."""
     return abs(ours - reference) <= max(4 * error, 0.15 * reference, 1e-12)
 
 

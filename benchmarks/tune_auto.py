@@ -30,7 +30,7 @@ class Problem(NamedTuple):
 
 
 def draw_problem(rng):
-    """Half are of the first user's size, and the others of any size that the laws cover."""
+    """Draw a problem. Half have 30 parameters and 30 seats, the rest any size of `SIZES`."""
     sizes = [round(math.exp(rng.uniform(math.log(low), math.log(high)))) for low, _, high in SIZES]
     if rng.random() < 0.5:
         sizes = [30, 30, int(rng.choice([20, 27, 40, 70, 70]))]
@@ -44,7 +44,7 @@ def draw_problem(rng):
 
 
 def score(laws, problem, seed):
-    """The decades of error at the point that looked best, less a bonus for finishing early."""
+    """Return the decades of error at the point that looked best, less a bonus for ending early."""
     f, seats, iterations, noise, start = problem
     config = auto(f.dimension, seats, iterations, dict(zip(LAWS, laws, strict=True)))
     es = simtune.CMAES(

@@ -73,8 +73,10 @@ _ATAN = (
 
 @inline
 def _sin_past(x: float, half_turns: float, parity: float) -> float:
-    """sin(x − half_turns·π), negated if the lowest bit of `parity` is set."""
-    r = fma(half_turns, -_PI[2], fma(half_turns, -_PI[1], fma(half_turns, -_PI[0], x)))
+    """Return sin(x − half_turns·π), negated if the lowest bit of `parity` is set."""
+    r = fma(half_turns, -_PI[0], x)
+    r = fma(half_turns, -_PI[1], r)
+    r = fma(half_turns, -_PI[2], r)
     square = r * r
     value = fma(r * square, polynomial(square, _SIN), r)
     return from_bits(to_bits(value) ^ (to_bits(parity) << 63))
@@ -82,21 +84,21 @@ def _sin_past(x: float, half_turns: float, parity: float) -> float:
 
 @inline
 def sin(x: float) -> float:
-    """The sine, for |x| < 1e12."""
+    """Return the sine, for |x| < 1e12."""
     rounded = fma(x, 1.0 / math.pi, _ROUNDER)
     return _sin_past(x, rounded - _ROUNDER, rounded)
 
 
 @inline
 def cos(x: float) -> float:
-    """The cosine, for |x| < 1e12."""
+    """Return the cosine, for |x| < 1e12."""
     rounded = fma(x, 1.0 / math.pi, 0.5) + _ROUNDER
     return _sin_past(x, (rounded - _ROUNDER) - 0.5, rounded)
 
 
 @inline
 def sin_pi_squared(x: float) -> float:
-    """sin²(πx), within 8 ulp for any x."""
+    """Return sin²(πx), within 8 ulp for any x."""
     r = math.pi * (x - rint(x))
     square = r * r
     sine = fma(r * square, polynomial(square, _SIN), r)
@@ -105,7 +107,7 @@ def sin_pi_squared(x: float) -> float:
 
 @inline
 def _split_exp(x: float) -> tuple[int, float]:
-    """(k, p) with exp(x) = 2^k·(1 + p). Only the low bits of k count."""
+    """Return (k, p) with exp(x) = 2^k·(1 + p). Only the low bits of k count."""
     rounded = fma(x, 1.0 / _LN2[0], _ROUNDER)
     k = rounded - _ROUNDER
     r = fma(k, -_LN2[1], fma(k, -_LN2[0], x))
@@ -119,6 +121,7 @@ def _power_of_two(k: int) -> float:
 
 @inline
 def exp(x: float) -> float:
+    """Return e^x."""
     above = where(x < -746.0, -746.0, x)
     k, p = _split_exp(where(above > 710.0, 710.0, above))
     # 2^k comes in two factors, so that the product overflows and underflows where it should.
@@ -128,7 +131,7 @@ def exp(x: float) -> float:
 
 @inline
 def exp_unchecked(x: float) -> float:
-    """A quicker `exp` for |x| ≤ 708."""
+    """Return e^x for |x| ≤ 708, faster than `exp`."""
     k, p = _split_exp(x)
     scale = _power_of_two(k)
     return fma(p, scale, scale)
@@ -136,7 +139,7 @@ def exp_unchecked(x: float) -> float:
 
 @inline
 def _split_normal_log(x: float) -> tuple[float, float]:
-    """(k, ln m) with x = 2^k·m and √½ ≤ m < √2."""
+    """Return (k, ln m) with x = 2^k·m and √½ ≤ m < √2, for an x that is not subnormal."""
     bits = to_bits(x) + (_ONE_BITS - _SQRT_HALF_BITS)
     k = from_bits(((bits >> 52) & 0xFFF) | to_bits(2.0**52)) - (2.0**52 + 1023)
     m = from_bits((bits & _FRACTION_MASK) + _SQRT_HALF_BITS)
@@ -147,6 +150,7 @@ def _split_normal_log(x: float) -> tuple[float, float]:
 
 @inline
 def _split_log(x: float) -> tuple[float, float]:
+    """Do the same as `_split_normal_log`, for any positive x."""
     subnormal = x < _SMALLEST_NORMAL
     k, rest = _split_normal_log(x * where(subnormal, 2.0**54, 1.0))
     return k - where(subnormal, 54.0, 0.0), rest
@@ -154,6 +158,7 @@ def _split_log(x: float) -> tuple[float, float]:
 
 @inline
 def log(x: float) -> float:
+    """Return the natural logarithm."""
     k, rest = _split_log(x)
     value = where(x < math.inf, fma(k, _LN2[0], fma(k, _LN2[1], rest)), x)
     return where(x > 0.0, value, where(x == 0.0, -math.inf, math.nan))
@@ -161,25 +166,28 @@ def log(x: float) -> float:
 
 @inline
 def log_unchecked(x: float) -> float:
-    """A quicker `log` for 2.3e-308 < x < ∞. Below that, down to 0, it gives about −709."""
+    """Return ln x for 2.3e-308 < x < ∞, faster than `log`. From there to 0 it gives about −709."""
     k, rest = _split_normal_log(x)
     return fma(k, _LN2[0], rest)
 
 
 @inline
 def pow(x: float, y: float) -> float:
-    """x^y within 4 + |y| ulp. A negative x gives NaN, unless y is 0."""
+    """Return x^y within 4 + |y| ulp. A negative x gives NaN, unless y is 0."""
     k, rest = _split_log(x)
     logarithm = log(x)
     product = y * logarithm
     # exp magnifies what the logarithm and the product lost to rounding, so add that back.
-    lost = fma(y, fma(k, _LN2[0], -logarithm) + fma(k, _LN2[1], rest), fma(y, logarithm, -product))
+    logarithm_error = fma(k, _LN2[0], -logarithm) + fma(k, _LN2[1], rest)
+    product_error = fma(y, logarithm, -product)
+    lost = fma(y, logarithm_error, product_error)
     value = exp(product) * where(abs(product) < 746.0, 1.0 + lost, 1.0)
     return where((y == 0.0) | (x == 1.0), 1.0, value)
 
 
 @inline
 def atan(x: float) -> float:
+    """Return the arctangent."""
     size = abs(x)
     # atan t = π/4 + atan((t − 1)/(t + 1)) = π/2 + atan(−1/t)
     small, large = size < math.sqrt(2.0) - 1.0, size > math.sqrt(2.0) + 1.0
@@ -193,6 +201,7 @@ def atan(x: float) -> float:
 
 @inline
 def tanh(x: float) -> float:
+    """Return the hyperbolic tangent."""
     size = abs(x)
     k, p = _split_exp(40.0 if size > 20.0 else size + size)
     scale = _power_of_two(k)

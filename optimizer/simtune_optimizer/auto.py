@@ -9,9 +9,9 @@ from simtune_optimizer.config import CMAConfig
 
 Laws = Mapping[str, Sequence[float]]
 
-# Each setting is its ceiling times the logistic function of a + b·N + c·P + d·G, where N, P and G
-# are the logarithms of the dimension, population and generations over the typical ones below.
-# benchmarks/tune_auto.py prints this table.
+# Each setting follows a scaling law (a, b, c, d): it is its ceiling times the logistic function of
+# a + b·N + c·P + d·G, where N, P and G are the logarithms of the dimension, population and
+# generations over the typical ones below. benchmarks/tune_auto.py prints this table.
 LAWS: Laws = {
     "parent_ratio": (3.89, 0.07, 1.04, 0.55),
     "csigma": (2.09, -1.16, 1.11, -0.22),
@@ -47,7 +47,7 @@ _MODULES = CMAConfig(
 
 
 def log_sizes(dimension: int, seats: int, iterations: int) -> list[float]:
-    """N, P and G. Beyond the sizes that were tuned on, they stay as they are."""
+    """Return N, P and G of the scaling laws, each clipped to the sizes that were tuned on."""
     population = _MODULES.population_for(seats)
     sizes = dimension, population, iterations * min(seats / population, 1)
     return [
@@ -59,15 +59,16 @@ def log_sizes(dimension: int, seats: int, iterations: int) -> list[float]:
 def auto(
     dimension: int, seats: int, iterations: int, laws: Laws = LAWS, *, has_start: bool = False
 ) -> CMAConfig:
-    """A model-assisted CMA-ES that plans for exactly this budget."""
+    """Return the settings of a model-assisted CMA-ES that plans for exactly this budget."""
     logs = log_sizes(dimension, seats, iterations)
     numbers: dict[str, Any] = {}
     for name, (level, *slopes) in laws.items():
         logit = level + sum(slope * log for slope, log in zip(slopes, logs, strict=True))
+        value = _CEILINGS.get(name, 1.0) / (1 + math.exp(-logit))
         # Rounded, so that the last digits of a platform's exp cannot change a run.
-        numbers[name] = float(f"{_CEILINGS.get(name, 1.0) / (1 + math.exp(-logit)):.3g}")
+        numbers[name] = float(f"{value:.3g}")
     # Beyond the tuned sizes, the rank-one rate must go on falling with the covariance's size.
     numbers["c1"] *= min(SIZES[0][-1] / dimension, 1) ** 2
-    if has_start:  # the law is for a random one, and a step that wide would forget a good start
+    if has_start:  # the law is for a random start, and a step that wide would lose a good one
         numbers["sigma0"] = min(numbers["sigma0"], _MODULES.sigma0)
     return dataclasses.replace(_MODULES, **numbers)

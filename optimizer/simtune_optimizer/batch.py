@@ -13,28 +13,30 @@ import numpy as np
 from numpy.lib.recfunctions import repack_fields
 from numpy.typing import ArrayLike, NDArray
 
+from simtune_optimizer.arrays import Floats, Indices
 from simtune_optimizer.assistance.assistant import one_blas_thread
 from simtune_optimizer.config import CMAConfig
-from simtune_optimizer.engine import iteration, state
-from simtune_optimizer.engine.iteration import Indices
-from simtune_optimizer.engine.lanes import LANES
-from simtune_optimizer.engine.state import Engine, Floats, Records
+from simtune_optimizer.formulas import divide_up
+from simtune_optimizer.kernels import iteration, state
+from simtune_optimizer.kernels.lanes import LANES
+from simtune_optimizer.kernels.state import CMAMemory, Records
 from simtune_optimizer.presets import preset
 from simtune_optimizer.stepping import Stepper
 
-# Packs per block: many make the set-up cheap per run, but a block should stay in the cache.
-_FEWEST_PACKS, _MOST_PACKS = 4, 16
+# A block is the runs that one thread advances together. Many groups in a block make the set-up
+# cheap per run, but a block should stay in the cache.
+_FEWEST_GROUPS, _MOST_GROUPS = 4, 16
 _BLOCK_NUMBERS = 1 << 14  # in one generation's points
 _LOG_LENGTH = 1 << 14
-_NUMBERS_PER_CALL = 1 << 26  # compiled code returns this often, so that Ctrl-C is heard
+_NUMBERS_PER_CALL = 1 << 26  # compiled code returns this often, so that Ctrl-C takes effect
 _OBJECTIVE = numba.types.FunctionType(
     numba.void(numba.float64[::1], numba.float64[:, :, ::1], numba.float64[:, ::1])
 )
 _COMPILING = threading.Lock()
 
 
-class Block(Protocol):
-    """A compiled objective for some runs.
+class BlockObjective(Protocol):
+    """A compiled objective for one block of runs.
 
     `kernel(data, x, out)` is a numba function that fills out (points, runs) from x (points, n,
     runs). All three are C-contiguous float64 arrays, and `data` is flat.
@@ -53,7 +55,7 @@ class Compiled(NamedTuple):
     It is called from several threads, and an index may repeat.
     """
 
-    block: Callable[[Indices], Block]
+    block: Callable[[Indices], BlockObjective]
 
 
 Vectorised = Callable[[Floats], ArrayLike]  # (points, n) to (points,)
@@ -61,7 +63,7 @@ Vectorised = Callable[[Floats], ArrayLike]  # (points, n) to (points,)
 
 @dataclass(frozen=True)
 class BatchResult:
-    """One entry per seed."""
+    """The results of `run_batch`, with one entry per seed."""
 
     best_value: Floats  # inf if no value was finite
     best_x: Floats
@@ -93,13 +95,13 @@ def run_batch(
 
     A run stops at a value of `target` or less. `budgets` are in the unit of the budget; the best
     value at each is what a run with that budget finds, unless the settings depend on the budget,
-    as `auto`, `threshold`, `settle` and `finish` do. A Python objective is called from this thread.
+    as `auto`, `threshold`, `settle` and `run` do. A Python objective is called from this thread.
     """
     low, high = state.checked_box(lower, upper)
     budget = _checked_budget(iterations, evaluations, budgets)
     serial = iterations is None
     if isinstance(config, str):
-        rounds = -(-budget // max(seats, 1)) if serial else budget
+        rounds = divide_up(budget, max(seats, 1)) if serial else budget
         config = preset(
             config, dimension=low.size, seats=seats, iterations=rounds, has_start=x0 is not None
         )
@@ -111,17 +113,19 @@ def run_batch(
         raise ValueError(f"threads must be at least 1, not {threads}")
 
     compiled = isinstance(objective, Compiled)
-    room = config.population_for(seats) if serial else seats
+    max_candidates = config.population_for(seats) if serial else seats
     if serial and config.sequential and not compiled:
-        room = 1  # a Python objective may be dear, so do not evaluate on speculation
-    job = _Job(objective, room, np.array(budgets, np.int64), history, threading.Event())
+        max_candidates = 1  # a Python objective may be costly, so do not evaluate on speculation
+    runner = _BlockRunner(
+        objective, max_candidates, np.array(budgets, np.int64), history, threading.Event()
+    )
 
     def run_block(runs: Indices) -> BatchResult:
-        engine = state.allocate(settings, low, high, keys[runs])
-        iteration.prepare(engine, room)
+        memory = state.allocate(settings, low, high, keys[runs])
+        iteration.prepare(memory, max_candidates)
         if x0 is not None:
-            state.set_start(engine, x0)
-        return job.finish(Stepper(engine, config, room), runs)
+            state.set_start(memory, x0)
+        return runner.run(Stepper(memory, config, max_candidates), runs)
 
     workers = (threads or os.cpu_count() or 1) if compiled else 1
     blocks = _split(keys.size, workers, low.size * config.population_for(seats))
@@ -132,10 +136,11 @@ def run_batch(
         try:
             return _join(list(pool.map(run_block, blocks)))
         finally:
-            job.abandoned.set()
+            runner.abandoned.set()
 
 
 def _checked_budget(iterations: int | None, evaluations: int | None, budgets: Sequence[int]) -> int:
+    """Return the one budget that was given, after checking it and the checkpoints in `budgets`."""
     given = [operator.index(count) for count in (iterations, evaluations) if count is not None]
     if len(given) != 1:
         raise ValueError("give the budget as either iterations or evaluations")
@@ -149,62 +154,67 @@ def _checked_budget(iterations: int | None, evaluations: int | None, budgets: Se
 
 
 def _split(runs: int, workers: int, numbers_per_run: int) -> list[Indices]:
-    """Blocks of whole packs, as many for each worker."""
-    packs = -(-runs // LANES)
-    most = min(max(_BLOCK_NUMBERS // (LANES * numbers_per_run), _FEWEST_PACKS), _MOST_PACKS)
-    count = min(-(-packs // (most * workers)) * workers, packs)
-    size = -(-packs // count) * LANES
+    """Split the runs into blocks of whole groups, with equally many blocks for each worker."""
+    groups = divide_up(runs, LANES)
+    fitting_cache = _BLOCK_NUMBERS // (LANES * numbers_per_run)
+    groups_per_block = min(max(fitting_cache, _FEWEST_GROUPS), _MOST_GROUPS)
+    blocks_per_worker = divide_up(groups, groups_per_block * workers)
+    blocks = min(blocks_per_worker * workers, groups)
+    size = divide_up(groups, blocks) * LANES
     return [np.arange(start, min(start + size, runs)) for start in range(0, runs, size)]
 
 
 def _join(parts: list[BatchResult]) -> BatchResult:
-    columns: dict[str, Any] = {
-        name: None if first is None else np.concatenate([vars(part)[name] for part in parts])
-        for name, first in vars(parts[0]).items()
-    }
+    """Concatenate the results of the blocks."""
+    columns: dict[str, Any] = {}
+    for name in vars(parts[0]):
+        arrays = [getattr(part, name) for part in parts]
+        columns[name] = None if arrays[0] is None else np.concatenate(arrays)
     return BatchResult(**columns)
 
 
 @dataclass(frozen=True)
-class _Job:
-    """What the blocks of one call share."""
+class _BlockRunner:
+    """Runs the blocks of one call of `run_batch`, and holds what they share."""
 
     objective: Compiled | Vectorised
-    room: int  # candidates per run in one call of the objective
+    max_candidates: int  # candidates per run in one call of the objective
     budgets: Indices
     history: bool
     abandoned: threading.Event
 
-    def finish(self, stepper: Stepper, runs: Indices) -> BatchResult:
-        """Run one block to its end. Packs that have ended are left out as it goes."""
-        engine, records = stepper.engine, stepper.engine.packs.runs
-        log = np.empty(_LOG_LENGTH + self.room * records.size, state.IMPROVEMENT)
+    def run(self, stepper: Stepper, runs: Indices) -> BatchResult:
+        """Run one block to its end. Groups that have ended are left out as it goes."""
+        memory, records = stepper.memory, stepper.memory.groups.runs
+        log = np.empty(_LOG_LENGTH + self.max_candidates * records.size, state.IMPROVEMENT)
         improvements = [log[:0]]
         while not self.abandoned.is_set():
-            live = np.flatnonzero(records["offered"].any(axis=1))
-            if live.size == 0:
+            running = np.flatnonzero(records["offered"].any(axis=1))
+            if running.size == 0:
                 break
-            records["column"][live] = np.arange(live.size * LANES).reshape(-1, LANES)
+            records["column"][running] = np.arange(running.size * LANES).reshape(-1, LANES)
             # Columns that offer nothing are evaluated too, so they must hold a valid point.
-            x = state.aligned_zeros(self.room, engine.lower.size, live.size)
-            x = x.reshape(self.room, engine.lower.size, -1)
-            x[:] = engine.lower[:, None]
-            values = np.zeros((self.room, live.size * LANES))
+            x = state.aligned_zeros(self.max_candidates, memory.lower.size, running.size)
+            x = x.reshape(self.max_candidates, memory.lower.size, -1)
+            x[:] = memory.lower[:, None]
+            values = np.zeros((self.max_candidates, running.size * LANES))
             if isinstance(self.objective, Compiled):
-                columns = (live[:, None] * LANES + np.arange(LANES)).ravel()
+                columns = (running[:, None] * LANES + np.arange(LANES)).ravel()
                 block = self.objective.block(runs[np.minimum(columns, runs.size - 1)])
                 advance = _iterate_compiled if stepper.assistants else _drive
-                logged = advance(stepper, live, x, values, log, block)
+                logged = advance(stepper, running, x, values, log, block)
             else:
-                logged = _iterate(stepper, live, x, values, log, self.objective)
+                logged = _iterate(stepper, running, x, values, log, self.objective)
             if self.history or self.budgets.size:
                 improvements.append(log[:logged].copy())
-        return self._result(engine, runs, np.concatenate(improvements))
+        return self._result(memory, runs, np.concatenate(improvements))
 
-    def _result(self, engine: Engine, runs: Indices, improvements: Records) -> BatchResult:
-        records = engine.packs.runs.ravel()[: runs.size]
-        points = engine.packs.best_point.transpose(0, 2, 1).reshape(-1, engine.packs.mean.shape[1])
-        best_x = state.user_units(engine, points[: runs.size])
+    def _result(self, memory: CMAMemory, runs: Indices, improvements: Records) -> BatchResult:
+        """Collect the results of a block that has ended."""
+        records = memory.groups.runs.ravel()[: runs.size]
+        by_run = memory.groups.best_point.transpose(0, 2, 1)  # (groups, lanes, coordinates)
+        points = by_run.reshape(-1, by_run.shape[2])
+        best_x = state.user_units(memory, points[: runs.size])
         best_x[np.isinf(records["best_value"])] = np.nan
         hits = records["evaluations_to_target"]
         return BatchResult(
@@ -220,11 +230,16 @@ class _Job:
 
 
 def _drive(
-    stepper: Stepper, live: Indices, x: Floats, values: Floats, log: Records, block: Block
+    stepper: Stepper,
+    running: Indices,
+    x: Floats,
+    values: Floats,
+    log: Records,
+    block: BlockObjective,
 ) -> int:
-    """Many iterations without leaving compiled code."""
+    """Run many iterations without leaving compiled code, and return the number of log entries."""
     drive: Any = iteration.drive
-    arrays = (stepper.engine, live, x, values, log)
+    arrays = (stepper.memory, running, x, values, log)
     with _COMPILING:
         # Typed as a function pointer, every objective shares one compiled and cached loop.
         if not drive.overloads:
@@ -234,20 +249,30 @@ def _drive(
 
 
 def _iterate_compiled(
-    stepper: Stepper, live: Indices, x: Floats, values: Floats, log: Records, block: Block
+    stepper: Stepper,
+    running: Indices,
+    x: Floats,
+    values: Floats,
+    log: Records,
+    block: BlockObjective,
 ) -> int:
-    """One iteration on a compiled objective, after which the models have their turn."""
-    stepper.ask(live, x)
+    """Run one iteration on a compiled objective, with the assistants between the kernels."""
+    stepper.ask(running, x)
     block.kernel(block.data, x, values)
-    return stepper.tell(live, values, log)
+    return stepper.tell(running, values, log)
 
 
 def _iterate(
-    stepper: Stepper, live: Indices, x: Floats, values: Floats, log: Records, objective: Vectorised
+    stepper: Stepper,
+    running: Indices,
+    x: Floats,
+    values: Floats,
+    log: Records,
+    objective: Vectorised,
 ) -> int:
-    """One iteration on a Python objective, which sees only the points that are offered."""
-    stepper.ask(live, x)
-    offered = np.arange(len(x))[:, None] < stepper.engine.packs.runs["offered"][live].ravel()
+    """Run one iteration on a Python objective, which sees only the points that are offered."""
+    stepper.ask(running, x)
+    offered = np.arange(len(x))[:, None] < stepper.memory.groups.runs["offered"][running].ravel()
     points = x.transpose(0, 2, 1)[offered]
     answer = np.asarray(objective(points), dtype=float)
     if answer.shape != (len(points),):
@@ -256,20 +281,23 @@ def _iterate(
             f"and returned shape {answer.shape}"
         )
     values[offered] = answer
-    return stepper.tell(live, values, log)
+    return stepper.tell(running, values, log)
 
 
 def _best_at(improvements: Records, runs: int, budgets: Indices) -> Floats:
+    """Return the best value that each run had found within each budget, as (runs, budgets)."""
     ascending = np.sort(budgets)
+    # An improvement counts from the first budget that reaches it. The last column is for none.
+    first_budget = np.searchsorted(ascending, improvements["budget_needed"])
     found = np.full((runs, budgets.size + 1), np.inf)
-    first = np.searchsorted(ascending, improvements["budget_needed"])
-    np.minimum.at(
-        found.ravel(), improvements["run"] * found.shape[1] + first, improvements["value"]
-    )
-    return np.minimum.accumulate(found, axis=1)[:, np.searchsorted(ascending, budgets)]
+    cells = improvements["run"] * found.shape[1] + first_budget
+    np.minimum.at(found.ravel(), cells, improvements["value"])
+    best_so_far = np.minimum.accumulate(found, axis=1)
+    return best_so_far[:, np.searchsorted(ascending, budgets)]
 
 
 def _history(improvements: Records, runs: Indices) -> Records:
+    """Sort a block's improvements by run, and number the runs as in the whole batch."""
     ordered = improvements[np.argsort(improvements["run"], kind="stable")]
     ordered["run"] = runs[ordered["run"]]
     return repack_fields(ordered[["run", "evaluation", "value"]])

@@ -8,16 +8,16 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from simtune_optimizer.arrays import Floats
 from simtune_optimizer.config import CMAConfig
-from simtune_optimizer.engine import iteration
-from simtune_optimizer.engine.lanes import LANES
-from simtune_optimizer.engine.state import (
+from simtune_optimizer.kernels import iteration
+from simtune_optimizer.kernels.lanes import LANES
+from simtune_optimizer.kernels.run_view import RunView
+from simtune_optimizer.kernels.state import (
     IMPROVEMENT,
     INFEASIBLE,
     MAX_POPULATION,
-    REMEMBERED,
-    Engine,
-    Floats,
+    CMAMemory,
     allocate,
     checked_box,
     set_start,
@@ -27,9 +27,8 @@ from simtune_optimizer.engine.state import (
 from simtune_optimizer.presets import preset
 from simtune_optimizer.stepping import Stepper
 
-_VECTORS = ("mean", "mean_shift", "sigma_path", "covariance_path", "best_point")
-_NOTE = "note_"
-_ONLY_PACK = np.zeros(1, np.int64)
+_NOTE_PREFIX = "note_"
+_ONLY_GROUP = np.zeros(1, np.int64)
 _STEP_CHANGES = 0.25  # at least this many stepped coordinates of a candidate leave their step
 
 
@@ -78,23 +77,25 @@ class CMAES:
         self._x = np.zeros((seats, low.size, LANES))
         self._values = np.zeros((seats, LANES))
         self._log = np.zeros(seats, IMPROVEMENT)
-        self._adopt(allocate(settings, low, high, seeds), asked=False)
+        self._use_memory(allocate(settings, low, high, seeds), asked=False)
         if x0 is not None:
-            set_start(self._engine, x0)
+            set_start(self._memory, x0)
 
-    def _adopt(self, engine: Engine, asked: bool) -> None:
-        iteration.prepare(engine, len(self._x))
-        self._engine, self._run = engine, engine.packs.runs[0, 0]
-        self._stepper = Stepper(engine, self.config, len(self._x))
+    def _use_memory(self, memory: CMAMemory, asked: bool) -> None:
+        """Work on this memory from now on. `asked` says whether points are waiting for values."""
+        iteration.prepare(memory, len(self._x))
+        self._memory, self._view = memory, RunView(memory)
+        self._run = self._view.record
+        self._stepper = Stepper(memory, self.config, len(self._x))
         self._asked = asked and not self.done
 
     def ask(self) -> Floats:
-        """The next iteration's points, as (candidates, n). The same ones until they are told."""
+        """Return the next iteration's points as (candidates, n), the same until they are told."""
         if self.done:
             raise ValueError(f"the run has ended ({self.stop_reason}): check `done` before `ask`")
         if not self._run["sampled"]:
             self._keep_spreads()
-        self._stepper.ask(_ONLY_PACK, self._x)
+        self._stepper.ask(_ONLY_GROUP, self._x)
         self._asked = True
         return self._x[: self._run["offered"], :, 0].copy()
 
@@ -102,17 +103,17 @@ class CMAES:
         """Widen the coordinates whose candidates would all round to the same step."""
         if not self._least_spreads.any():
             return
-        i = np.arange(self._least_spreads.size)
-        covariance = self._engine.packs.covariance[0, :, :, 0]
-        covariance[i, i] = np.maximum(covariance[i, i], (self._least_spreads / self.sigma) ** 2)
-        iteration.prepare(self._engine, len(self._x))
+        self._view.raise_variances((self._least_spreads / self.sigma) ** 2)
+        iteration.prepare(self._memory, len(self._x))
 
     def know(self, x: ArrayLike, value: float, violation: float = 0.0) -> None:
         """Take a point that was evaluated beforehand. A `guarded` search returns to it if lost."""
         ranked = _with_violations(np.array([value], float), np.array([violation], float))[0]
         for assistant in self._stepper.assistants:
             if assistant.guard and np.isfinite(ranked):
-                assistant.guard.know(self._in_unit_cube(np.atleast_2d(x), 1)[0], float(ranked))
+                assistant.guard.add_known_point(
+                    self._in_unit_cube(np.atleast_2d(x), 1)[0], float(ranked)
+                )
 
     def tell(
         self,
@@ -145,14 +146,15 @@ class CMAES:
             raise ValueError(f"`tell` needs {count} rows of excesses, not shape {excesses.shape}")
         if moved_to is not None:
             slots = slice(self._run["told"], self._run["told"] + count)
-            _arrays(self._engine)["offspring_points"][slots] = self._in_unit_cube(moved_to, count)
+            self._view.set_points(slots, self._in_unit_cube(moved_to, count))
         for assistant in self._stepper.assistants:
-            assistant.note(told, excesses)
-        self._stepper.tell(_ONLY_PACK, self._values, self._log)
+            assistant.add_outputs(told, excesses)
+        self._stepper.tell(_ONLY_GROUP, self._values, self._log)
         self._asked = False
 
     def _in_unit_cube(self, points: ArrayLike, count: int) -> Floats:
-        x, lower, upper = np.asarray(points, dtype=float), self._engine.lower, self._engine.upper
+        """Check `count` points in the user's units, and scale and clip them to the unit cube."""
+        x, lower, upper = np.asarray(points, dtype=float), self._memory.lower, self._memory.upper
         if x.shape != (count, lower.size) or not np.isfinite(x).all():
             raise ValueError(f"expected {count} points of {lower.size} finite numbers, not {x}")
         unit: Floats = np.clip((x - lower) / (upper - lower), 0, 1)
@@ -174,13 +176,13 @@ class CMAES:
     def best(self) -> Best:
         """The best point told so far."""
         value = float(self._run["best_value"])
-        x = user_units(self._engine, self._engine.packs.best_point[0, :, 0])
+        x = user_units(self._memory, self._view.best_point)
         return Best(x, value) if value < INFEASIBLE else Best(np.full_like(x, np.nan), np.inf)
 
     @property
     def mean(self) -> Floats:
         """The centre of the search, in the user's units."""
-        return user_units(self._engine, self._engine.packs.mean[0, :, 0])
+        return user_units(self._memory, self._view.mean)
 
     @property
     def sigma(self) -> float:
@@ -208,50 +210,41 @@ class CMAES:
         return int(self._run["restarts"])
 
     def state(self) -> dict[str, NDArray[Any]]:
-        """A copy of all that the run has learnt, in the unit cube. It holds no setting."""
-        state = {name: np.array(self._run[name]) for name, _ in REMEMBERED}
-        state |= {name: view.copy() for name, view in _arrays(self._engine).items()}
-        upper = np.triu(state["covariance"])
-        state["covariance"] = upper + np.triu(upper, 1).T
+        """Return a copy of all that the run has learnt, in the unit cube. It holds no setting."""
+        state = self._view.state()
         state["asked"] = np.array(self._asked)
         for assistant in self._stepper.assistants:
-            for part in assistant.parts():
+            for part in assistant.stateful_parts():
                 state |= part.state()
-        state |= {_NOTE + name: note.copy() for name, note in self.notes.items()}
+        state |= {_NOTE_PREFIX + name: note.copy() for name, note in self.notes.items()}
         return state
 
     def restore(self, state: Mapping[str, ArrayLike]) -> None:
         """Go on from `state()`, under this object's settings and budget."""
-        needed = {name for name, _ in REMEMBERED} | _arrays(self._engine).keys() | {"asked"}
+        needed = self._view.state().keys() | {"asked"}
         if missing := needed - state.keys():
             raise ValueError(f"this is not a CMAES state: it has no {min(missing)!r}")
-        old = self._engine
-        engine = allocate(old.settings, old.lower, old.upper, np.zeros(1, np.uint64))
-        run = engine.packs.runs[0, 0]
-        for name, _ in REMEMBERED:
-            run[name] = np.asarray(state[name]).item()
-        self._check_fit(run)
-        for name, view in _arrays(engine).items():
-            if np.shape(state[name]) != view.shape:
-                raise ValueError(
-                    f"the state's {name!r} has shape {np.shape(state[name])}, "
-                    f"but this run needs {view.shape}"
-                )
-            view[...] = state[name]
-        self._adopt(engine, asked=bool(state["asked"]))
+        old = self._memory
+        memory = allocate(old.settings, old.lower, old.upper, np.zeros(1, np.uint64))
+        view = RunView(memory)
+        view.restore_fields(state)
+        self._check_population(view.record)
+        view.restore_arrays(state)
+        self._use_memory(memory, asked=bool(state["asked"]))
         for assistant in self._stepper.assistants:
-            for part in assistant.parts():
+            for part in assistant.stateful_parts():
                 part.restore(state)
             if assistant.guard:
-                assistant.guard.set_caution()
-        iteration.prepare(engine, len(self._x))  # a cautious run has other rates
-        notes = (name for name in state if name.startswith(_NOTE))
-        self.notes = {name.removeprefix(_NOTE): np.array(state[name]) for name in notes}
-        if run["elites"] != run["parents"] or not self.config.elitist:
-            run["elites"] = 0  # they were chosen under other settings
+                assistant.guard.update_caution()
+        iteration.prepare(memory, len(self._x))  # a cautious run has other rates
+        notes = (name for name in state if name.startswith(_NOTE_PREFIX))
+        self.notes = {name.removeprefix(_NOTE_PREFIX): np.array(state[name]) for name in notes}
+        if self._run["elites"] != self._run["parents"] or not self.config.elitist:
+            view.drop_elites()  # they were chosen under other settings
 
-    def _check_fit(self, run: Any) -> None:
-        first = int(self._engine.settings[0]["population"])
+    def _check_population(self, run: Any) -> None:
+        """Raise ValueError unless a restored run's population is possible under these settings."""
+        first = int(self._memory.settings[0]["population"])
         restarted = run["restarts"] > 0 and self.config.restart != "none"
         largest = max(first, MAX_POPULATION) if restarted else first
         if not (first <= run["population"] <= largest and 0 <= run["told"] < run["population"]):
@@ -262,7 +255,7 @@ class CMAES:
 
 
 def _least_spreads(resolution: ArrayLike | None, widths: Floats) -> Floats:
-    """In box widths: the standard deviation that keeps each stepped coordinate moving."""
+    """Return the standard deviation, in box widths, that keeps each stepped coordinate moving."""
     steps = np.zeros_like(widths) if resolution is None else np.asarray(resolution, dtype=float)
     if steps.shape != widths.shape or not (np.isfinite(steps) & (steps >= 0)).all():
         raise ValueError(f"resolution must hold {widths.size} numbers of 0 or more, not {steps}")
@@ -271,24 +264,8 @@ def _least_spreads(resolution: ArrayLike | None, widths: Floats) -> Floats:
 
 
 def _with_violations(values: Floats, violations: Floats) -> Floats:
-    """One number to rank by: the value, or a violation scaled to lie above every value."""
+    """Return one number to rank each point by: its value, or its violation, scaled above those."""
     if violations.shape != values.shape:
         raise ValueError(f"`tell` needs {values.size} violations, but got shape {violations.shape}")
     penalties = INFEASIBLE * np.clip(1e50 * violations, 1, 1e100)
     return np.where(violations <= 0, values, penalties)
-
-
-def _arrays(engine: Engine) -> dict[str, Floats]:
-    """Views of the first run's remembered arrays, without padding and unused slots."""
-    packs, run, n = engine.packs, engine.packs.runs[0, 0], engine.lower.size
-    views = {name: getattr(packs, name)[0, :n, 0] for name in _VECTORS}
-    views["covariance"] = packs.covariance[0, :n, :n, 0]
-    offspring = slice(run["population"] if run["sampled"] else 0)
-    elites = slice(run["population"], run["population"] + run["elites"])
-    for prefix, slots in (("offspring", offspring), ("elite", elites)):
-        views[f"{prefix}_points"] = packs.points[0, slots, :n, 0]
-        views[f"{prefix}_steps"] = packs.steps[0, slots, :n, 0]
-    views["offspring_squared_lengths"] = packs.lengths[0, offspring, 0]
-    views["offspring_values"] = packs.values[0, : run["told"], 0]
-    views["elite_values"] = packs.values[0, elites, 0]
-    return views

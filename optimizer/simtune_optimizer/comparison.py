@@ -24,10 +24,12 @@ class Estimate:
 
     @property
     def verdict(self) -> Verdict:
-        """For an estimate of gains, where more is better."""
-        return (
-            "better" if self.low > 0 else "worse" if self.high < 0 else "no measurable difference"
-        )
+        """Whether the interval lies above or below zero. It suits gains, where more is better."""
+        if self.low > 0:
+            return "better"
+        if self.high < 0:
+            return "worse"
+        return "no measurable difference"
 
 
 def one_sided_reach(deviation: float, count: int, comparisons: int = 1) -> float:
@@ -41,7 +43,7 @@ def one_sided_reach(deviation: float, count: int, comparisons: int = 1) -> float
 
 
 def estimate(samples: ArrayLike, comparisons: int = 1) -> Estimate:
-    """Student's t interval. Given paired differences, this is the paired t-test.
+    """Return the mean with Student's t interval. On paired differences, this is the paired t-test.
 
     With Bonferroni's correction, all of `comparisons` such intervals hold together at 95%.
     """

@@ -141,7 +141,7 @@ class CMAConfig:
         return self.model_step > 0 or self.model_shape > 0
 
     def population_for(self, seats: int) -> int:
-        """The size of the first generation."""
+        """Return the size of the first generation."""
         if self.population is not None:
             return self.population
         return seats if seats >= _SMALLEST_POPULATION_OF_SEATS else _POPULATION_FOR_FEW_SEATS
@@ -152,7 +152,7 @@ class CMAConfig:
             if count is not None and count < 1:
                 raise ValueError(f"{name} must be at least 1, not {count}")
         population = self.population_for(seats)
-        needed = -(-population // seats)
+        needed = formulas.divide_up(population, seats)
         if iterations is not None and iterations < needed:
             raise ValueError(
                 f"one generation of {population} takes {needed} iterations with seats = {seats}, "
@@ -160,7 +160,7 @@ class CMAConfig:
             )
         # The formula for cmu stops at 1 - c1 by itself; the one for c1 has no such limit.
         if self.c1 is None and self.cmu is not None:
-            ranked = formulas.contestant_count(population, self.pairwise)
+            ranked = formulas.rank_count(population, self.pairwise)
             parents = formulas.parent_count(ranked, self.parent_ratio)
             scheme = formulas.WEIGHTS.index(self.weights)
             mueff = formulas.selection_mass(scheme, 0, parents, parents, ranked)
@@ -183,12 +183,13 @@ class CMAConfig:
         return digits
 
     def with_structure(self, digits: str) -> Self:
-        """These settings with the modules that an 11-digit structure string names."""
+        """Return these settings with the modules that an 11-digit structure string names."""
         if not re.fullmatch("[01]{9}[012]{2}", digits):
             raise ValueError(
                 f"{digits!r} is not a structure: that is nine digits 0 or 1, then two from 0 to 2"
             )
-        modules = zip(STRUCTURE_DIGITS.items(), digits, strict=True)
-        return dataclasses.replace(
-            self, **{name: options[int(digit)] for (name, options), digit in modules}
-        )
+        modules = {
+            name: options[int(digit)]
+            for (name, options), digit in zip(STRUCTURE_DIGITS.items(), digits, strict=True)
+        }
+        return dataclasses.replace(self, **modules)

@@ -5,25 +5,26 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from simtune_optimizer.arrays import Floats
 
 SAMPLES_PER_TERM = 3
 
 
 @dataclass(frozen=True)
 class Influence:
-    shares: Floats  # one a parameter, summing to 1
+    """How much of the fitted effect on the ranks each parameter accounts for."""
+
+    shares: Floats  # one for each parameter, summing to 1
     explained: float  # adjusted R² of the whole fit
 
 
 def influence(x: Floats, values: Floats, generations: NDArray[np.int_]) -> Influence | None:
-    """Fit each generation's ranks with one parabola per parameter. None if the data are too few.
+    """Fit each generation's ranks with one parabola per parameter. Return None on too few data.
 
     Working within generations keeps the search's drift from passing for an effect.
     """
-    groups = [
-        rows for g in np.unique(generations) if (rows := np.flatnonzero(generations == g)).size > 1
-    ]
+    groups = [np.flatnonzero(generations == generation) for generation in np.unique(generations)]
+    groups = [rows for rows in groups if rows.size > 1]
     freedom = sum(rows.size - 1 for rows in groups)
     if not groups or freedom < SAMPLES_PER_TERM * 2 * x.shape[1]:
         return None
@@ -40,12 +41,13 @@ def influence(x: Floats, values: Floats, generations: NDArray[np.int_]) -> Influ
 
 
 def _parabola_terms(x: Floats) -> Floats:
+    """Return each standardised parameter and its centred square, as (samples, n, 2)."""
     spread = x.std(axis=0)
     z = (x - x.mean(axis=0)) / np.where(np.ptp(x, axis=0) > 0, spread, np.inf)
     return np.stack([z, z**2 - (z**2).mean(axis=0)], axis=2)
 
 
 def _centred_ranks(values: Floats) -> Floats:
-    """Between -1 and 1, with ties sharing a rank."""
+    """Return the ranks scaled to lie between -1 and 1, with ties sharing a rank."""
     ranks: Floats = np.sign(values[:, None] - values).mean(axis=1)
     return ranks

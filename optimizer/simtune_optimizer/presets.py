@@ -52,7 +52,7 @@ def preset(
     iterations: int = 140,
     has_start: bool = False,
 ) -> CMAConfig:
-    """The settings called `name`: one of PRESET_NAMES, or an 11-digit structure string."""
+    """Return the settings called `name`: one of PRESET_NAMES, or an 11-digit structure string."""
     if name == "auto":
         return auto(dimension, seats, iterations, has_start=has_start)
     if name == "default":
@@ -73,7 +73,10 @@ def _from_row(row: tuple[Any, ...], **modules: Any) -> CMAConfig:
 
 
 def _thesis_defaults(dimension: int) -> CMAConfig:
-    """Lubben (2017), section 3.3, Table I. Its step size of 1 on [-5, 5] is a tenth of the box."""
+    """Return the defaults of Lubben (2017), section 3.3, Table I.
+
+    Its step size of 1 on [-5, 5] is a tenth of the box.
+    """
     return CMAConfig(
         population=textbook_population(dimension),
         sigma0=0.1,

@@ -1,38 +1,42 @@
-"""One iteration at a time, with each run's model between the engine's ask and tell."""
+"""Advances runs one iteration at a time, and calls their assistants between the kernels."""
 
+from simtune_optimizer.arrays import Floats, Indices
 from simtune_optimizer.assistance.assistant import Assistant, one_blas_thread
 from simtune_optimizer.config import CMAConfig
-from simtune_optimizer.engine import iteration
-from simtune_optimizer.engine.iteration import Indices
-from simtune_optimizer.engine.lanes import LANES
-from simtune_optimizer.engine.state import Engine, Floats, Records
+from simtune_optimizer.kernels import iteration
+from simtune_optimizer.kernels.lanes import LANES
+from simtune_optimizer.kernels.run_view import RunView
+from simtune_optimizer.kernels.state import CMAMemory, Records
 
 
 class Stepper:
-    """The arguments are those of `engine.iteration`. `room` is how many points an ask may hold."""
+    """Adds the assistants to `ask` and `tell` of `kernels.iteration`, with the same arguments."""
 
-    def __init__(self, engine: Engine, config: CMAConfig, room: int) -> None:
-        self.engine, self.room = engine, room
-        runs = int(engine.packs.runs["in_use"].sum()) if config.assisted or config.guarded else 0
-        self.assistants = [Assistant(engine, *divmod(run, LANES)) for run in range(runs)]
+    def __init__(self, memory: CMAMemory, config: CMAConfig, max_candidates: int) -> None:
+        self.memory, self.max_candidates = memory, max_candidates
+        self.assistants: list[Assistant] = []
+        if config.assisted or config.guarded:
+            for run in range(memory.groups.runs["in_use"].sum()):
+                group, lane = divmod(run, LANES)
+                self.assistants.append(Assistant(RunView(memory, group, lane)))
 
-    def ask(self, live: Indices, x: Floats) -> None:
+    def ask(self, running: Indices, x: Floats) -> None:
         """Write the next candidates to `x`."""
-        iteration.ask(self.engine, live, x)
+        iteration.ask(self.memory, running, x)
         if self.assistants:
-            for assistant in self._assistants(live):
-                assistant.propose()
-            iteration.ask(self.engine, live, x)
+            for assistant in self._assistants_of(running):
+                assistant.after_sampling()
+            iteration.ask(self.memory, running, x)  # they may have replaced some
 
-    def tell(self, live: Indices, values: Floats, log: Records) -> int:
-        """Take their values. Returns how many improvements were written to `log`."""
-        logged = iteration.tell(self.engine, live, values, log)
+    def tell(self, running: Indices, values: Floats, log: Records) -> int:
+        """Take the candidates' values, and return how many improvements were written to `log`."""
+        logged = iteration.tell(self.memory, running, values, log)
         if self.assistants:
             with one_blas_thread():
-                for assistant in self._assistants(live):
-                    assistant.steer()
-            iteration.prepare(self.engine, self.room)
+                for assistant in self._assistants_of(running):
+                    assistant.after_update()
+            iteration.prepare(self.memory, self.max_candidates)
         return logged
 
-    def _assistants(self, live: Indices) -> list[Assistant]:
-        return [each for p in live for each in self.assistants[p * LANES : (p + 1) * LANES]]
+    def _assistants_of(self, groups: Indices) -> list[Assistant]:
+        return [each for g in groups for each in self.assistants[g * LANES : (g + 1) * LANES]]

@@ -20,7 +20,7 @@ SCRIPT = "from {}.caller import call; print(call(), len(call.stats.cache_hits))"
     ("jit", "package"),
     [
         ("simtune_models.jit", "simtune_models.braking"),
-        ("simtune_optimizer.engine.jit", "simtune_optimizer.engine"),
+        ("simtune_optimizer.kernels.jit", "simtune_optimizer.kernels"),
     ],
 )
 def test_the_cache_serves_until_a_callee_or_the_shared_package_changes(jit, package, tmp_path):
@@ -43,7 +43,7 @@ def test_the_cache_serves_until_a_callee_or_the_shared_package_changes(jit, pack
     assert result_and_cache_hits(2) == [b"2", b"0"]
 
 
-@pytest.mark.parametrize("module", ["simtune_models.jit", "simtune_optimizer.engine.jit"])
+@pytest.mark.parametrize("module", ["simtune_models.jit", "simtune_optimizer.kernels.jit"])
 def test_kernels_run_where_no_cache_can_be_written(module, tmp_path):
     (tmp_path / "__pycache__").touch()  # a file in a folder's place stops even root
     (tmp_path / "toy.py").write_text(f"from {module} import kernel\nprint(kernel(lambda: 7)())")

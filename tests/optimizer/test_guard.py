@@ -8,8 +8,6 @@ from scipy.optimize import LinearConstraint, minimize
 
 import simtune
 from benchmarks.auto_sweep import KINDS, Problem, least_value, log_error
-from simtune.core.records import Evaluation
-from simtune.search.cmaes import CmaSearch
 from simtune_optimizer.assistance.limits import fit_planes, minimum_within
 from simtune_optimizer.assistance.quadratic import Frame, Quadratic
 from simtune_optimizer.batch import run_batch
@@ -78,20 +76,6 @@ def test_auto_beats_default_on_a_slice_of_the_sweep():
     gains = [log_error(each, "default") - log_error(each, "auto") for each in problems]
     assert estimate(gains).low > 1
     assert min(np.reshape(gains, (3, -1)).mean(axis=0)) > -0.5  # in each kind
-
-
-def test_the_model_keeps_to_limits_that_were_moved_inwards():
-    study = study_of([8, 8], 10, {"c": {"output": "a", "at_least": 4}}, iterations=8)
-    sizes = {"candidates": 30, "batches": 8, "resolution": [0, 0]}
-    search = CmaSearch(study, study.config(), start=[8, 8], seed=1, **sizes)
-
-    def evaluate(p):
-        value, outputs = bowl(np.array([*p.values()])), {"a": p["x0"]}
-        return Evaluation(0, 0, 1, "search", p, "ok", value, outputs, "", 0, 0, max(5 - p["x0"], 0))
-
-    while not search.es.done:
-        search.tell([evaluate(p) for p in search.ask()], {("a", False): 1.0})
-    np.testing.assert_allclose(search.es.best.x, [5, 3], atol=1e-3)
 
 
 @pytest.mark.parametrize("seed", range(5))

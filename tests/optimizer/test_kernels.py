@@ -6,8 +6,8 @@ import pytest
 from scipy.special import ndtri
 
 from simtune_numba import simd
-from simtune_optimizer.engine import draws, linalg
-from simtune_optimizer.engine.lanes import LANES
+from simtune_optimizer.kernels import draws, linalg
+from simtune_optimizer.kernels.lanes import LANES
 
 
 def test_normal_quantiles_match_scipy():

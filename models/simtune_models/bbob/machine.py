@@ -1,13 +1,13 @@
 """The kernel that evaluates every BBOB function, and the layout of the array that drives it.
 
 A function is a list of steps, most of them shared with other functions, so one compilation serves
-all 24 and their blends. The kernel takes the points of an instance through its steps a pack at a
+all 24 and their blends. The kernel takes the points of an instance through its steps WIDTH at a
 time, which keeps z and the matrices in the first-level cache.
 
-    data    = number of strips, (first run, runs, start of the program) for each, the programs
+    data    = number of segments, (first run, runs, start of the program) for each, the programs
     program = (Op, number of arguments, the arguments) for each step, up to Op.END
 
-A strip is up to WIDTH neighbouring runs on the same instance.
+A segment is up to WIDTH neighbouring runs on the same instance.
 """
 
 import math
@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simtune_models.bbob import terms, transforms
-from simtune_models.bbob.draws import Array
+from simtune_models.bbob.draws import Floats
 from simtune_models.bbob.lanes import WIDTH, full, load, stack_vectors
 from simtune_models.bbob.terms import MOST_PEAKS
 from simtune_models.bbob.transforms import ROWS
@@ -30,6 +30,8 @@ from simtune_numba.simd import Vector, fma, where
 
 
 class Op(IntEnum):
+    """What a step does."""
+
     END = auto()
     # These set z.
     START = auto()
@@ -59,30 +61,33 @@ class Op(IntEnum):
     BLENDED = auto()
 
 
-def step(op: Op, *arguments: ArrayLike) -> Array:
+def step(op: Op, *arguments: ArrayLike) -> Floats:
+    """Encode one step of a program."""
     flat = [np.ravel(argument) for argument in arguments]
     return np.concatenate([[op, sum(map(len, flat))], *flat], dtype=np.float64)
 
 
-def multiply(matrix: Array) -> Array:
+def multiply(matrix: Floats) -> Floats:
+    """Encode the step z ← matrix·z, with the matrix padded to a multiple of ROWS rows."""
     return step(Op.MULTIPLY, matrix, np.zeros((-len(matrix) % ROWS, len(matrix))))
 
 
-def link(instances: Sequence[int], programs: Mapping[int, Array]) -> Array:
-    """The kernel's `data` for runs on these instances, given the program of each."""
-    strips, first = [], 0
+def link(instances: Sequence[int], programs: Mapping[int, Floats]) -> Floats:
+    """Build the kernel's `data` for runs on these instances, given the program of each."""
+    segments, first = [], 0
     for instance, neighbours in groupby(instances):
         end = first + len(list(neighbours))
-        strips += [(run, min(WIDTH, end - run), instance) for run in range(first, end, WIDTH)]
+        segments += [(run, min(WIDTH, end - run), instance) for run in range(first, end, WIDTH)]
         first = end
-    starts = accumulate(map(len, programs.values()), initial=1 + 3 * len(strips))
+    starts = accumulate(map(len, programs.values()), initial=1 + 3 * len(segments))
     start_of = dict(zip(programs, starts, strict=False))
-    table = [(run, runs, start_of[instance]) for run, runs, instance in strips]
-    return np.concatenate([[len(strips)], np.ravel(table), *programs.values()])
+    table = [(run, runs, start_of[instance]) for run, runs, instance in segments]
+    return np.concatenate([[len(segments)], np.ravel(table), *programs.values()])
 
 
 @inline
 def _term(op: int, arguments: Pointer, z: Pointer, spare: Pointer, n: int) -> Vector:
+    """Compute the term that the step `op` adds to the value."""
     if op == Op.SQUARES:
         return terms.squares(z, arguments, n)
     if op == Op.SLOPE:
@@ -112,6 +117,7 @@ def _term(op: int, arguments: Pointer, z: Pointer, spare: Pointer, n: int) -> Ve
 def _run(
     program: Pointer, x: Pointer, z: Pointer, spare: Pointer, peak_order: Pointer, n: int
 ) -> Vector:
+    """Run a program on the points in `x`, one in each lane, and return their values."""
     value = blend = full(0.0)
     while int(program[0]) != Op.END:
         op, arguments = int(program[0]), offset(program, 2)
@@ -137,7 +143,8 @@ def _run(
             value = exp(0.9 * log(transforms.oscillated(value)))
         elif op == Op.BLEND_IN:
             clipped = where(value < 1e-12, 1e-12, where(value > 1e20, 1e20, value))
-            value, blend = full(0.0), fma(arguments[0], log(1e8 * clipped), blend)
+            blend = fma(arguments[0], log(1e8 * clipped), blend)
+            value = full(0.0)
         elif op == Op.BLENDED:
             value = exp(blend - 8.0 * math.log(10.0)) - arguments[0]
         else:
@@ -146,38 +153,48 @@ def _run(
 
 
 @inline
-def _gather(strip: Pointer, runs: int, lanes: int, cases: range, x: Pointer, n: int) -> None:
-    """Fill the packs of `x` with a strip's cases, which count through its lanes point by point."""
+def _load_points(
+    segment: Pointer, stride: int, runs: int, cases: range, x: Pointer, n: int
+) -> None:
+    """Copy up to WIDTH points of a segment into the lanes of `x`.
+
+    `cases` numbers the segment's points: all its runs' first points, then their second, and so on.
+    `stride` is the number of runs in the whole array.
+    """
     for case in cases:
-        point = offset(strip, case // lanes * n * runs + case % lanes)
-        if lanes == WIDTH:
+        row, run = case // runs, case % runs
+        point = offset(segment, row * n * stride + run)
+        if runs == WIDTH:
             for i in range(n):
-                x[i] = load(offset(point, i * runs))
+                x[i] = load(offset(point, i * stride))
             return
-        if case == cases.start:  # Slots beyond the last case repeat the first.
+        if case == cases.start:  # Lanes beyond the last case repeat the first.
             for i in range(n):
-                x[i] = full(point[i * runs])
+                x[i] = full(point[i * stride])
         else:
             for i in range(n):
-                as_numbers(x)[i * WIDTH + case - cases.start] = point[i * runs]
+                as_numbers(x)[i * WIDTH + case - cases.start] = point[i * stride]
 
 
 @kernel
-def evaluate(data: Array, x: Array, out: Array) -> None:
+def evaluate(data: Floats, x: Floats, out: Floats) -> None:
     """Write f − f_opt at `x` (points, n, runs) into `out` (points, runs)."""
-    points, n, runs = x.shape
-    packed, z, spare = stack_vectors(n), stack_vectors(n + ROWS), stack_vectors(n + ROWS)
+    points, n, all_runs = x.shape
+    gathered = stack_vectors(n)
+    z, spare = stack_vectors(n + ROWS), stack_vectors(n + ROWS)
     peak_order = as_numbers(stack_vectors(MOST_PEAKS // WIDTH + 1))
     for peak in range(MOST_PEAKS):
         peak_order[peak] = peak
-    for strip in range(int(data[0])):
-        first, lanes = int(data[3 * strip + 1]), int(data[3 * strip + 2])
-        program = offset(as_numbers(data), int(data[3 * strip + 3]))
-        for start in range(0, points * lanes, WIDTH):
-            cases = range(start, min(start + WIDTH, points * lanes))
-            _gather(offset(as_numbers(x), first), runs, lanes, cases, packed, n)
-            z[0] = _run(program, packed, z, spare, peak_order, n)
-            point, lane = divmod(start, lanes)
-            for slot in range(cases.stop - start):
-                out[point, first + lane] = as_numbers(z)[slot]
-                point, lane = (point, lane + 1) if lane + 1 < lanes else (point + 1, 0)
+    for segment in range(int(data[0])):
+        first, runs = int(data[3 * segment + 1]), int(data[3 * segment + 2])
+        program = offset(as_numbers(data), int(data[3 * segment + 3]))
+        for start in range(0, points * runs, WIDTH):
+            cases = range(start, min(start + WIDTH, points * runs))
+            _load_points(offset(as_numbers(x), first), all_runs, runs, cases, gathered, n)
+            z[0] = _run(program, gathered, z, spare, peak_order, n)
+            point, run = divmod(start, runs)
+            for lane in range(cases.stop - start):
+                out[point, first + run] = as_numbers(z)[lane]
+                run += 1
+                if run == runs:
+                    point, run = point + 1, 0

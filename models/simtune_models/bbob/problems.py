@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from simtune_models.bbob import draws, machine
-from simtune_models.bbob.draws import Array
+from simtune_models.bbob.draws import Floats
 from simtune_models.bbob.functions import FUNCTIONS, Instance
 from simtune_models.bbob.machine import Op, step
 
@@ -35,9 +35,11 @@ class Blend:
 
 @dataclass(frozen=True)
 class Problem:
-    program: Array
+    """One instance of a function, with its program for the kernel and its optimum."""
+
+    program: Floats
     optimum: float
-    x_opt: Array
+    x_opt: Floats
 
 
 @dataclass(frozen=True)
@@ -47,13 +49,13 @@ class Batch:
     Both arrays must be C-contiguous and of exactly those shapes: the kernel checks nothing.
     """
 
-    kernel: Callable[[Array, Array, Array], None]
-    data: Array
-    optimum: Array
+    kernel: Callable[[Floats, Floats, Floats], None]
+    data: Floats
+    optimum: Floats
 
 
 def batch(function: int | Blend, dimension: int, instances: Iterable[int]) -> Batch:
-    """The function for a block of runs, given the instance of each run."""
+    """Build the objective for a block of runs, given the instance of each run."""
     of_run = [int(instance) for instance in instances]
     problems = {i: problem(function, dimension, i) for i in dict.fromkeys(of_run)}
     data = machine.link(of_run, {i: each.program for i, each in problems.items()})
@@ -62,6 +64,7 @@ def batch(function: int | Blend, dimension: int, instances: Iterable[int]) -> Ba
 
 @lru_cache(maxsize=256)
 def problem(function: int | Blend, dimension: int, instance: int) -> Problem:
+    """Build one instance of a function, or raise ValueError if there is no such instance."""
     if not isinstance(function, Blend) and function not in FUNCTIONS:
         raise ValueError(f"BBOB functions are numbered 1 to 24, not {function!r}")
     for name, value, valid in (
@@ -78,14 +81,15 @@ def problem(function: int | Blend, dimension: int, instance: int) -> Problem:
     return Problem(program, ingredients.f_opt, definition.x_opt)
 
 
-def _drawn_weights(instance: int) -> Array:
-    """Draws of at least 0.85 count, and the two largest always do."""
+def _drawn_weights(instance: int) -> Floats:
+    """Draw the weights of a blend. Draws of at least 0.85 count, and the two largest always do."""
     drawn = draws.uniform(len(FUNCTIONS), 2000 + instance)
     weights = np.where(drawn >= min(0.85, np.sort(drawn)[-2]), np.maximum(drawn, 0.85), 0.0)
     return weights / float(weights.sum())
 
 
 def _blended(blend: Blend, n: int, instance: int) -> Problem:
+    """Build one instance of an MA-BBOB blend."""
     weights = _drawn_weights(instance) if blend.weights is None else np.array(blend.weights)
     exponents = 10 * weights / _DECADES
     x_opt = 8 * draws.uniform(n, 1000 + instance) - 4
@@ -96,6 +100,5 @@ def _blended(blend: Blend, n: int, instance: int) -> Problem:
             steps += [*part.moved_to(x_opt), step(Op.BLEND_IN, exponent)]
     # At the optimum every part is at its floor of 1e-12.
     optimum = math.pow(10, -4 * exponents.sum() - 8)
-    return Problem(
-        np.concatenate([*steps, step(Op.BLENDED, optimum), step(Op.END)]), optimum, x_opt
-    )
+    program = np.concatenate([*steps, step(Op.BLENDED, optimum), step(Op.END)])
+    return Problem(program, optimum, x_opt)

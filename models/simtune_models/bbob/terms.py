@@ -32,7 +32,7 @@ def positive_part(x: Vector) -> Vector:
 
 @inline
 def penalty(x: Pointer, centre: Pointer, n: int) -> Vector:
-    """f_pen: the squared distance to the box of half-width 5 around `centre`."""
+    """Return f_pen, the squared distance to the box of half-width 5 around `centre`."""
     total = full(0.0)
     for i in range(n):
         excess = positive_part(abs(x[i] - centre[i]) - 5.0)
@@ -42,6 +42,7 @@ def penalty(x: Pointer, centre: Pointer, n: int) -> Vector:
 
 @inline
 def squares(z: Pointer, weights: Pointer, n: int) -> Vector:
+    """Return Σ weight·z²."""
     total = full(0.0)
     for i in range(n):
         total = fma(weights[i] * z[i], z[i], total)
@@ -50,6 +51,7 @@ def squares(z: Pointer, weights: Pointer, n: int) -> Vector:
 
 @inline
 def slope(z: Pointer, gradient: Pointer, n: int) -> Vector:
+    """Return Σ max(gradient·z, 0)."""
     total = full(0.0)
     for i in range(n):
         total += positive_part(gradient[i] * z[i])
@@ -58,7 +60,7 @@ def slope(z: Pointer, gradient: Pointer, n: int) -> Vector:
 
 @inline
 def ripples(z: Pointer, n: int) -> Vector:
-    """Rastrigin's 10·(n − Σ cos 2πz)."""
+    """Return Rastrigin's 10·(n − Σ cos 2πz)."""
     total = full(0.0)
     for i in range(n):
         total += sin_pi_squared(z[i])
@@ -67,13 +69,14 @@ def ripples(z: Pointer, n: int) -> Vector:
 
 @inline
 def _valley(z: Pointer, i: int) -> Vector:
-    """One summand of Rosenbrock's function at z + 1."""
+    """Return one summand of Rosenbrock's function at z + 1."""
     across = fma(z[i], z[i] + 2.0, -z[i + 1])
     return fma(100.0 * across, across, z[i] * z[i])
 
 
 @inline
 def rosenbrock(z: Pointer, n: int) -> Vector:
+    """Return Rosenbrock's function at z + 1."""
     total = full(0.0)
     for i in range(n - 1):
         total += _valley(z, i)
@@ -82,6 +85,7 @@ def rosenbrock(z: Pointer, n: int) -> Vector:
 
 @inline
 def griewank_rosenbrock(z: Pointer, n: int) -> Vector:
+    """Return 10·(the mean of s/4000 + 1 − cos s), over the summands s of Rosenbrock's function."""
     total = full(0.0)
     for i in range(n - 1):
         s = _valley(z, i)
@@ -91,7 +95,7 @@ def griewank_rosenbrock(z: Pointer, n: int) -> Vector:
 
 @inline
 def sharp_ridge(z: Pointer, n: int) -> Vector:
-    """The ridge has one dimension for each 40 of the space."""
+    """Return the sharp ridge function. The ridge has one dimension for each 40 of the space."""
     width = (n + 39) // 40
     along = across = full(0.0)
     for i in range(width):
@@ -103,6 +107,7 @@ def sharp_ridge(z: Pointer, n: int) -> Vector:
 
 @inline
 def different_powers(z: Pointer, exponents: Pointer, n: int) -> Vector:
+    """Return √(Σ |z|^exponent)."""
     total = full(0.0)
     for i in range(n):
         total += exp(exponents[i] * log(abs(z[i])))
@@ -111,7 +116,7 @@ def different_powers(z: Pointer, exponents: Pointer, n: int) -> Vector:
 
 @inline
 def weierstrass(z: Pointer, n: int) -> Vector:
-    """10·(mean of Σ 2^−k·2·sin²(3^k·πz) over k = 0…11)³"""
+    """Return 10·(mean of Σ 2^−k·2·sin²(3^k·πz) over k = 0…11)³."""
     total = full(0.0)
     for i in range(n):
         # sin² 3a = sin² a·(3 − 4·sin² a)². Each use can multiply a rounding error by 9, so the
@@ -129,7 +134,7 @@ def weierstrass(z: Pointer, n: int) -> Vector:
 
 @inline
 def schaffer(z: Pointer, spare: Pointer, n: int) -> Vector:
-    """(mean of √s·(1 + sin²(50·s^0.2)))², where s is the length of two neighbouring coordinates."""
+    """Return (mean of √s·(1 + sin²(50·s^0.2)))², for the length s of each (z[i], z[i + 1])."""
     total = size = full(0.0)
     for i in range(n - 1):
         square = fma(z[i], z[i], z[i + 1] * z[i + 1])
@@ -149,6 +154,7 @@ def schaffer(z: Pointer, spare: Pointer, n: int) -> Vector:
 
 @inline
 def schwefel(z: Pointer, n: int) -> Vector:
+    """Return Schwefel's function with its optimum moved to z = 0, and its penalty beyond ±500."""
     total = outside = full(0.0)
     for i in range(n):
         moved = z[i] + 420.96874637
@@ -160,7 +166,7 @@ def schwefel(z: Pointer, n: int) -> Vector:
 
 @inline
 def _depth_unless_above(limit: Vector, z: Pointer, peak: Pointer, length: int) -> Vector:
-    """−ln(a peak's value/10), or some part of that sum which reaches `limit` for every point."""
+    """Return −ln(a peak's value/10), or a partial sum that reaches `limit` for every point."""
     depth = full(peak[0])
     for start in range(1, length, 3 * PEAK_STRIDE):
         for k in range(PEAK_STRIDE):
@@ -174,7 +180,7 @@ def _depth_unless_above(limit: Vector, z: Pointer, peak: Pointer, length: int) -
 
 @inline
 def gallagher(z: Pointer, peaks: Pointer, order: Pointer) -> Vector:
-    """T_osz(10 − the highest of many Gaussian peaks)², with one exp for the highest alone.
+    """Return T_osz(10 − the highest of many Gaussian peaks)², with one exp for the highest alone.
 
     `peaks` holds their number and the length of a record. A record is −ln(height/10), then
     (coordinate, a, b) for each summand (a·z + b)² of the exponent, steepest first. The
@@ -200,6 +206,7 @@ def gallagher(z: Pointer, peaks: Pointer, order: Pointer) -> Vector:
 
 @inline
 def katsuura(z: Pointer, n: int) -> Vector:
+    """Return Katsuura's function, with its product computed as a sum of logarithms."""
     logarithm = full(0.0)
     for i in range(n):
         # The distance from z to the nearest multiple of 2^−j follows from that for j − 1.
@@ -214,7 +221,7 @@ def katsuura(z: Pointer, n: int) -> Vector:
 
 @inline
 def funnels(z: Pointer, n: int) -> Vector:
-    """The lower of Lunacek's two spheres. The deeper one is centred on z = 0."""
+    """Return the lower of Lunacek's two spheres. The deeper one is centred on z = 0."""
     steepness = 1.0 - 0.5 / (math.sqrt(n + 20.0) - 4.1)
     apart = 2.5 + math.sqrt((2.5**2 - 1.0) / steepness)
     near = far = full(0.0)

@@ -1,6 +1,6 @@
 """Steps that change the vector z, as in Hansen et al. 2009, section 0.2.
 
-`z` points to n packs, one for each coordinate, so each call handles a pack's worth of points.
+`z` points to n vectors, one for each coordinate, so each call handles one point in each lane.
 Long formulas go in several short loops through `spare`: one long loop runs out of registers.
 """
 
@@ -17,13 +17,14 @@ ROWS = 2
 
 @inline
 def subtract(x: Pointer, offsets: Pointer, z: Pointer, n: int) -> None:
+    """Write z = x − offsets."""
     for i in range(n):
         z[i] = x[i] - offsets[i]
 
 
 @inline
 def multiply(matrix: Pointer, z: Pointer, product: Pointer, n: int) -> None:
-    """`matrix` and `product` are padded to a multiple of ROWS rows."""
+    """Write product = matrix·z. `matrix` and `product` are padded to a multiple of ROWS rows."""
     for i in range(0, n, ROWS):
         upper, lower = offset(matrix, i * n), offset(matrix, (i + 1) * n)
         first, second = upper[0] * z[0], lower[0] * z[0]
@@ -42,6 +43,7 @@ def stretch(z: Pointer, factors: Pointer, n: int) -> None:
 
 @inline
 def _oscillation(x: Vector, logarithm: Vector) -> Vector:
+    """Return ln(T_osz(x) / x), given ln |x|."""
     first = sin(where(x > 0.0, 10.0, 5.5) * logarithm)
     second = sin(where(x > 0.0, 7.9, 3.1) * logarithm)
     return 0.049 * (first + second)
@@ -49,13 +51,13 @@ def _oscillation(x: Vector, logarithm: Vector) -> Vector:
 
 @inline
 def oscillated(x: Vector) -> Vector:
-    """T_osz"""
+    """Return T_osz(x)."""
     return x * exp_unchecked(_oscillation(x, log_unchecked(abs(x))))
 
 
 @inline
 def oscillate(z: Pointer, spare: Pointer, n: int) -> None:
-    """T_osz of each coordinate."""
+    """Apply T_osz to each coordinate."""
     for i in range(n):
         spare[i] = log_unchecked(abs(z[i]))
     for i in range(n):
@@ -66,7 +68,7 @@ def oscillate(z: Pointer, spare: Pointer, n: int) -> None:
 
 @inline
 def break_symmetry(z: Pointer, betas: Pointer, spare: Pointer, n: int) -> None:
-    """T_asy: a positive z becomes z^(1 + β√z)."""
+    """Apply T_asy, which turns a positive z into z^(1 + β√z)."""
     for i in range(n):
         positive = where(z[i] > 0.0, z[i], 0.0)
         spare[i] = betas[i] * math.sqrt(positive) * log_unchecked(positive)

@@ -22,6 +22,7 @@ _LEAST_FLOW = 1e-6
 
 @inline
 def filter_accelerations(s: State, car: Car, calibration: Calibration) -> None:
+    """Low-pass filter each wheel's sensed acceleration."""
     tick, tau = car.manoeuvre.tick, calibration.acc_tau
     for i in range(WHEELS):
         s.wheel_acceleration[i] = lag(s.wheel_acceleration[i], s.sensed_acceleration[i], tick, tau)
@@ -29,7 +30,10 @@ def filter_accelerations(s: State, car: Car, calibration: Calibration) -> None:
 
 @inline
 def _watched_wheel(s: State, i: int) -> int:
-    """A front machine watches its own wheel; both rear ones watch the slower (select-low)."""
+    """Return the wheel that decides for wheel `i`: itself in front, the slower one at the rear.
+
+    The rule at the rear is known as select-low.
+    """
     if i % CORNERS < REAR_LEFT:
         return i
     left = i - i % 2
@@ -38,12 +42,13 @@ def _watched_wheel(s: State, i: int) -> int:
 
 @inline
 def _next_phase(s: State, car: Car, calibration: Calibration, i: int) -> float:
+    """Return the phase of the ABS cycle that wheel `i` is in for the next tick."""
     watched = _watched_wheel(s, i)
     slip, threshold = s.sensed_slip[watched], s.slip_threshold[i]
     acceleration = s.wheel_acceleration[watched]
     cycled = s.cycles[i] > 0.0
     slipping = slip > (threshold if cycled else threshold + calibration.first_slip)
-    diving = acceleration < -(calibration.decel[i] if cycled else calibration.first_decel)
+    decelerating = acceleration < -(calibration.decel[i] if cycled else calibration.first_decel)
     phase, elapsed = float(s.phase[i]), s.phase_time[i] + _SLACK
 
     if phase == HOLD:
@@ -53,8 +58,8 @@ def _next_phase(s: State, car: Car, calibration: Calibration, i: int) -> float:
             return RAMP if cycled else FILL
     elif phase == DUMP:
         turning = s.sensed_speed[watched] > 0.5 * s.reference_speed[i // CORNERS]
-        caught = turning and acceleration > calibration.dump_exit[i]
-        if caught or elapsed >= calibration.dump_time:
+        recovering = turning and acceleration > calibration.dump_exit[i]
+        if recovering or elapsed >= calibration.dump_time:
             return RECOVER
     elif phase == RECOVER:
         if slip < calibration.recover_frac * threshold or acceleration > calibration.accel[i]:
@@ -65,19 +70,20 @@ def _next_phase(s: State, car: Car, calibration: Calibration, i: int) -> float:
         if elapsed >= car.abs.recover_limit:
             return REAPPLY
     elif phase == REAPPLY:
-        if slipping and diving:
+        if slipping and decelerating:
             return DUMP
         if s.estimated_pressure[i] >= calibration.reapply_frac[i] * s.lock_pressure[i] - _SLACK:
             return RAMP
     elif slipping:  # FILL and RAMP end alike
         return DUMP
-    elif diving:
+    elif decelerating:
         return HOLD
     return phase
 
 
 @inline
 def update_phases(s: State, car: Car, calibration: Calibration) -> None:
+    """Advance each wheel's state machine by one tick, and note where a new cycle begins."""
     for i in range(WHEELS):
         n = i // CORNERS
         # Off is for good: switching back on near rest would let the car creep on for metres.
@@ -95,7 +101,7 @@ def update_phases(s: State, car: Car, calibration: Calibration) -> None:
 
 @inline
 def _wanted_rate(s: State, car: Car, calibration: Calibration, i: int) -> float:
-    """In bar/s."""
+    """Return the rate of pressure, in bar/s, that the wheel's phase asks for."""
     phase = s.phase[i]
     if phase == FILL:
         return math.inf
@@ -112,13 +118,13 @@ def _wanted_rate(s: State, car: Car, calibration: Calibration, i: int) -> float:
 
 @inline
 def _yaw_limit(s: State, car: Car, i: int) -> float:
-    """The highest rate that keeps the front brakes close enough for the driver to countersteer."""
+    """Return the highest rate that keeps the front pressures close enough to countersteer."""
     other = i ^ 1
     if i % CORNERS >= REAR_LEFT or s.cycles[other] == 0.0 or s.abs_off[i // CORNERS]:
         return math.inf
     margin = car.abs.yaw_margin + car.abs.yaw_ramp * (s.time - car.manoeuvre.brake_time)
-    room: float = s.lock_pressure[other] + margin - s.estimated_pressure[i]
-    return max(0.0, room) / car.manoeuvre.tick
+    headroom: float = s.lock_pressure[other] + margin - s.estimated_pressure[i]
+    return max(0.0, headroom) / car.manoeuvre.tick
 
 
 @inline

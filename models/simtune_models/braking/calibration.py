@@ -8,6 +8,8 @@ from simtune_models.braking.records import PerWheel, by_axle, record
 
 
 class Calibration:
+    """The layout of the record that holds the parameters."""
+
     # Each of these stands for two parameters, <name>_f and <name>_r.
     slip: PerWheel
     decel: PerWheel
@@ -35,7 +37,7 @@ class Calibration:
 
 
 def build_calibration(parameters: Mapping[str, float]) -> Calibration:
-    """The given parameters, with defaults for the rest."""
+    """Return a record of the given parameters, with defaults for the rest."""
     values = {parameter.name: parameter.default for parameter in PARAMETERS}
     for name, value in parameters.items():
         if name not in values:

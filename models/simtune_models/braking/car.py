@@ -7,7 +7,7 @@ Project Chrono's sedan tyre. The hydraulics, sensors and controllers are our own
 
 from typing import get_type_hints
 
-from simtune_models.braking.data import CONSTANTS, Scenario
+from simtune_models.braking.data import CONSTANTS, BrakingScenario
 from simtune_models.braking.records import PerWheel, by_axle, by_side, record
 
 
@@ -106,7 +106,7 @@ class Sensors:
     acceleration_noise: float
 
 
-class Reference:
+class ReferenceSpeed:
     """Shares of its gap to the fastest wheel that the reference speed closes in one tick."""
 
     rise_gain: float  # when that wheel is faster
@@ -160,15 +160,15 @@ class Car:
     tyre: Tyre
     hydraulics: Hydraulics
     sensors: Sensors
-    reference: Reference
+    reference: ReferenceSpeed
     abs: Abs
     vdc: Vdc
     driver: Driver
     road: Road
 
 
-def build_car(scenario: Scenario) -> Car:
-    """The data file's car, with the scenario's payload and grip."""
+def build_car(scenario: BrakingScenario) -> Car:
+    """Return the data file's car, with the scenario's payload and grip."""
     sections = {
         name: record(layout, CONSTANTS[name])
         for name, layout in get_type_hints(Car).items()
@@ -186,7 +186,8 @@ def build_car(scenario: Scenario) -> Car:
     return car
 
 
-def _corners(body: Body, scenario: Scenario) -> Corners:
+def _corners(body: Body, scenario: BrakingScenario) -> Corners:
+    """Resolve the axles' data for each wheel, about the loaded car's centre of gravity."""
     axles = CONSTANTS["axles"]
     front, rear = axles["position"]
     shift = scenario.payload * (body.payload_position - front) / body.sprung_mass

@@ -12,14 +12,14 @@ from simtune_models.vector_math import cos, exp, sin
 
 @inline
 def preset_dampers(s: State) -> None:
-    """The dampers start at their first command."""
+    """Set the dampers to their first command, without their lag."""
     for i in range(WHEELS):
         s.damper[i] = s.damper_command[i]
 
 
 @inline
 def locate_hubs(s: State, car: Car) -> None:
-    """Each hub's motion: against the body, and over the ground in its wheel's axes."""
+    """Compute each hub's motion against the body, and over the ground in its wheel's axes."""
     for i in range(WHEELS):
         n, x, y = i // CORNERS, car.corners.x[i], car.corners.y[i]
         s.compression[i] = s.hub_height[i] - (s.heave[n] - x * s.pitch[n] + y * s.roll[n])
@@ -32,7 +32,7 @@ def locate_hubs(s: State, car: Car) -> None:
 
 @inline
 def update_loads(s: State, car: Car) -> None:
-    """The forces above and below each hub."""
+    """Compute the strut's force above each hub and the tyre's load below it."""
     corners, tyre, vdc = car.corners, car.tyre, car.vdc
     log_span = math.log(vdc.span)
     for i in range(WHEELS):
@@ -57,6 +57,7 @@ def update_loads(s: State, car: Car) -> None:
 
 @inline
 def move_wheels(s: State, car: Car) -> None:
+    """Rotate the tyre forces into the car's axes, and advance each hub's height and spin."""
     corners, tyre, step = car.corners, car.tyre, car.manoeuvre.step
     for i in range(WHEELS):
         s.body_fx[i] = s.steer_cos[i] * s.tyre_fx[i] - s.steer_sin[i] * s.tyre_fy[i]
@@ -74,6 +75,7 @@ def move_wheels(s: State, car: Car) -> None:
 
 @inline
 def move_body(s: State, car: Car) -> None:
+    """Add up the forces and moments on the body, and advance its motion by a step."""
     body, step = car.body, car.manoeuvre.step
     for n in range(STOPS):
         fx = fy = fz = roll_moment = pitch_moment = yaw_moment = 0.0

@@ -19,7 +19,7 @@ class Conditions(NamedTuple):
 
 @cache
 def car_in(scenario: str) -> Car:
-    """The car of a named scenario. It is shared, so change only one from `build_car`."""
+    """Return the car of a named scenario. It is shared, so change only one from `build_car`."""
     if scenario not in SCENARIOS:
         known = ", ".join(SCENARIOS)
         raise ValueError(f"The braking model has no scenario {scenario!r}. It has: {known}.")
@@ -28,6 +28,7 @@ def car_in(scenario: str) -> Car:
 
 @lru_cache(maxsize=16)  # 4 MB for ten stops
 def draw_conditions(scenario: str, seeds: tuple[int, ...]) -> Conditions:
+    """Draw the road and the sensors' noise for each seed."""
     car = car_in(scenario)
     tracks, noise = [], []
     for seed in seeds:

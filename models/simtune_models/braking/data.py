@@ -10,7 +10,7 @@ DATA_FILE = Path(__file__).with_name("braking.json")
 
 
 @dataclass(frozen=True)
-class Parameter:
+class BrakingParameter:
     """One tunable setting of the ABS or the VDC."""
 
     name: str
@@ -22,7 +22,7 @@ class Parameter:
 
 
 @dataclass(frozen=True)
-class Scenario:
+class BrakingScenario:
     """The road and the load that the car brakes with."""
 
     name: str
@@ -33,8 +33,10 @@ class Scenario:
 
 
 CONSTANTS: Mapping[str, Any] = json.loads(DATA_FILE.read_text("utf-8"), parse_int=float)
-PARAMETERS = tuple(Parameter(**row) for row in CONSTANTS["parameters"])
-SCENARIOS: Mapping[str, Scenario] = {row["name"]: Scenario(**row) for row in CONSTANTS["scenarios"]}
+PARAMETERS = tuple(BrakingParameter(**row) for row in CONSTANTS["parameters"])
+SCENARIOS: Mapping[str, BrakingScenario] = {
+    row["name"]: BrakingScenario(**row) for row in CONSTANTS["scenarios"]
+}
 
 # Each is a mean over the stops, unless it says otherwise.
 OUTPUTS = (

@@ -10,6 +10,7 @@ from simtune_models.vector_math import cos, sin
 
 @inline
 def press_pedal(s: State, car: Car) -> None:
+    """Ramp the master pressure up, from the moment of braking."""
     manoeuvre = car.manoeuvre
     pressed = (s.time - manoeuvre.brake_time) / manoeuvre.pedal_time
     s.master_pressure = manoeuvre.pedal_pressure * clip(pressed, 0.0, 1.0)
@@ -17,6 +18,7 @@ def press_pedal(s: State, car: Car) -> None:
 
 @inline
 def steer(s: State, car: Car) -> None:
+    """Steer the front wheels against the yaw and the drift, for one tick."""
     driver = car.driver
     for n in range(STOPS):
         error = s.yaw[n] + driver.yaw_rate_gain * s.yaw_rate[n] + driver.drift_gain * s.drift[n]

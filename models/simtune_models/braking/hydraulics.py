@@ -11,7 +11,7 @@ from simtune_models.jit import inline
 
 @inline
 def full_flow(valves: Hydraulics, filling: bool, pressure: float, master: float) -> float:
-    """How fast the pressure changes, in bar/s, with the inlet or else the outlet wide open."""
+    """Return how fast the pressure changes, in bar/s, with the inlet or the outlet wide open."""
     inlet = valves.inlet_flow**2 * (master - pressure)
     outlet = valves.outlet_flow**2 * (pressure - valves.return_pressure)
     return math.sqrt(max(inlet if filling else outlet, 0.0))
@@ -19,6 +19,7 @@ def full_flow(valves: Hydraulics, filling: bool, pressure: float, master: float)
 
 @inline
 def update_pressures(s: State, car: Car) -> None:
+    """Advance each brake's valves and pressure by a step."""
     step, master = car.manoeuvre.step, s.master_pressure
     for i in range(WHEELS):
         s.valve[i] = lag(s.valve[i], s.delayed_duty[i], step, car.hydraulics.valve_lag)
@@ -28,6 +29,6 @@ def update_pressures(s: State, car: Car) -> None:
 
 @inline
 def delay_duties(s: State) -> None:
-    """The dead time: a duty reaches its valves at the end of the tick that it was sent in."""
+    """Pass the duties on to the valves at the end of their tick, which models the dead time."""
     for i in range(WHEELS):
         s.delayed_duty[i] = s.duty[i]

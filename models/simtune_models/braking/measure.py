@@ -1,4 +1,4 @@
-"""The test engineer's instruments: braking distance, diagnostics, and the end of each stop."""
+"""Measures each stop: its braking distance, its diagnostics, and its end."""
 
 from simtune_models.braking.car import Car
 from simtune_models.braking.records import (
@@ -15,15 +15,21 @@ from simtune_models.jit import inline
 
 @inline
 def _measured_travel(before: float, after: float, top: float, step: float) -> float:
-    """The distance covered in one step at speeds between `top` and 0, the speed being linear."""
+    """Return the distance covered in one step at speeds between `top` and 0.
+
+    The speed changes linearly from `before` to `after`.
+    """
     start, end = min(before, top), max(min(after, top), 0.0)
-    share = 1.0 if (start == before and end == after) else (start - end) / (before - after)
-    return 0.0 if start == end == top else share * step * (start + end) / 2
+    if start == end == top:
+        return 0.0
+    is_whole_step = start == before and end == after
+    share = 1.0 if is_whole_step else (start - end) / (before - after)
+    return share * step * (start + end) / 2
 
 
 @inline
 def measure(s: State, car: Car) -> None:
-    """Account for the step just taken."""
+    """Add the step just taken to the measurements of each stop that has not ended."""
     manoeuvre = car.manoeuvre
     for n in range(STOPS):
         if s.stopped[n] or s.cut_off[n]:
@@ -53,6 +59,7 @@ def measure(s: State, car: Car) -> None:
 
 @inline
 def all_ended(s: State) -> bool:
+    """Say whether every car is at rest or has been cut off."""
     ended = 0.0
     for n in range(STOPS):
         ended += s.stopped[n] + s.cut_off[n]

@@ -32,7 +32,7 @@ def simulate(
 def simulate_stops(
     parameters: Mapping[str, float], scenario: str = "dry", seeds: Iterable[int] = range(10)
 ) -> dict[str, Floats]:
-    """The distance and the diagnostics of each stop, in the order of `seeds`."""
+    """Return the distance and the diagnostics of each stop, in the order of `seeds`."""
     car, calibration, seeds = car_in(scenario), build_calibration(parameters), tuple(seeds)
     if not seeds:
         raise ValueError("The braking model needs at least one seed.")
@@ -49,7 +49,7 @@ def simulate_stops(
 def trace(
     parameters: Mapping[str, float], scenario: str = "dry", seed: int = 0
 ) -> dict[str, Floats]:
-    """One stop's signals, a row for each controller tick.
+    """Simulate one stop, and return its signals with a row for each controller tick.
 
     Those of the wheels have four columns: front left, front right, rear left, rear right.
     """
@@ -66,6 +66,7 @@ def trace(
 
 
 def _refuse_cut_off(state: State, seeds: tuple[int, ...]) -> None:
+    """Raise StopCutOff if any car was still moving at the limit of time or road."""
     if state.cut_off.any():
         n = state.cut_off.argmax()
         raise StopCutOff(
@@ -88,7 +89,7 @@ def _results(state: State) -> dict[str, Floats]:
 
 
 def _signals(state: State, car: Car) -> dict[str, float | Floats]:
-    """A copy of what is worth plotting about the first stop."""
+    """Return a copy of what is worth plotting about the first stop."""
     return {
         "time": state.time,
         "distance": state.distance[0],

@@ -25,7 +25,7 @@ Layout = TypeVar("Layout")
 
 
 def record(layout: type[Layout], values: Mapping[str, Any]) -> Layout:
-    """A record with the fields that `layout` declares. Those left out of `values` are zero."""
+    """Return a record with the fields that `layout` declares. Those not in `values` are zero."""
     fields = np.zeros(1, _dtype(cast(Hashable, layout)))
     for name, value in values.items():
         fields[name] = value
@@ -33,15 +33,18 @@ def record(layout: type[Layout], values: Mapping[str, Any]) -> Layout:
 
 
 def by_axle(front: float, rear: float) -> Floats:
+    """Return a value for every wheel, given one for each axle."""
     return np.array([front, front, rear, rear] * STOPS)
 
 
 def by_side(left: float, right: float) -> Floats:
+    """Return a value for every wheel, given one for each side."""
     return np.array([left, right, left, right] * STOPS)
 
 
 @cache
 def _dtype(layout: Any) -> np.dtype[Any]:
+    """Return the numpy type of a layout, from its annotations."""
     if layout is float:
         return np.dtype(np.float64)
     if layout in (PerStop, PerWheel):

@@ -9,7 +9,7 @@ from simtune_models.jit import inline
 
 @inline
 def update_reference_speed(s: State, car: Car, calibration: Calibration) -> None:
-    """Integrate the accelerometer, and lean towards the fastest wheel."""
+    """Integrate the accelerometer, and correct the result towards the fastest wheel's speed."""
     rules = car.reference
     for n in range(STOPS):
         fastest = CORNERS * n
@@ -31,6 +31,7 @@ def update_reference_speed(s: State, car: Car, calibration: Calibration) -> None
 
 @inline
 def estimate_slips(s: State, calibration: Calibration) -> None:
+    """Compute each wheel's slip against the reference speed, and its slip threshold."""
     for n in range(STOPS):
         reference = s.reference_speed[n]
         scale = 1.0 / max(reference, 1.0)

@@ -10,7 +10,7 @@ from simtune_models.jit import inline
 
 
 def draw_tracks(road: Road, roughness: float, rng: np.random.Generator) -> Floats:
-    """Heights of the left and the right track, shaped (2, points)."""
+    """Draw the heights of the left and the right track, shaped (2, points)."""
     points = int(road.points)
     frequency = np.fft.rfftfreq(points, road.spacing)
     band = (frequency >= road.lowest_frequency) & (frequency <= road.highest_frequency)

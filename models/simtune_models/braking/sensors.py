@@ -11,7 +11,7 @@ from simtune_models.jit import inline
 
 
 def draw_noise(manoeuvre: Manoeuvre, rng: np.random.Generator) -> Floats:
-    """Standard normals, a row for each tick: the four wheels, then the accelerometer."""
+    """Draw standard normals, a row for each tick: the four wheels, then the accelerometer."""
     ticks = round(manoeuvre.time_limit / manoeuvre.tick) + 2
     return rng.standard_normal((ticks, CORNERS + 1))
 

@@ -99,7 +99,7 @@ class State:
 
 
 def initial_state(car: Car) -> State:
-    """Rolling straight ahead, in static equilibrium."""
+    """Return the state of a car that rolls straight ahead, in static equilibrium."""
     speed = car.manoeuvre.start_speed
     values = {
         "vx": speed,

@@ -15,7 +15,7 @@ from simtune_models.vector_math import atan, cos, exp, sin
 
 
 @inline
-def _bend(s: State) -> None:
+def _magic_formula_angle(s: State) -> None:
     """Turn `curve` from Bx into atan(Bx − E(Bx − atan Bx)), where E is `curvature`."""
     for i in range(WHEELS):
         s.curve[i] -= s.curvature[i] * (s.curve[i] - atan(s.curve[i]))
@@ -24,28 +24,29 @@ def _bend(s: State) -> None:
 
 
 @inline
-def _weaken(
+def _apply_combined_slip(
     s: State, force: Floats, own_slip: Floats, cross_slip: Floats, coefficients: tuple[float, ...]
 ) -> None:
-    """Combined slip: scale a force down for the slip at right angles to it."""
+    """Scale a force down for the slip at right angles to it (combined slip)."""
     b1, b2, c, e = coefficients
     for i in range(WHEELS):
         s.curve[i] = b1 / math.sqrt(1.0 + (b2 * own_slip[i]) ** 2) * cross_slip[i]
         s.curvature[i] = e
-    _bend(s)
+    _magic_formula_angle(s)
     for i in range(WHEELS):
         force[i] *= max(0.0, cos(c * s.curve[i]))
 
 
 @inline
 def _operating_load(tyre: Tyre, load: float) -> tuple[float, float]:
-    """The load that the coefficients are taken at, and its relative excess over the nominal."""
+    """Return the load that the coefficients are taken at, and its relative excess over nominal."""
     floored = max(load, tyre.least_load)
     return floored, floored * (1.0 / tyre.nominal_load) - 1.0
 
 
 @inline
 def update_stiffness(s: State, car: Car) -> None:
+    """Compute each tyre's longitudinal and lateral slip stiffness at its present load."""
     tyre = car.tyre
     peak = tyre.pky2 * tyre.nominal_load
     for i in range(WHEELS):
@@ -80,6 +81,7 @@ def update_slips(s: State, car: Car) -> None:
 
 @inline
 def update_longitudinal_force(s: State, car: Car) -> None:
+    """Compute each tyre's force along its wheel."""
     tyre = car.tyre
     for i in range(WHEELS):
         load, dfz = _operating_load(tyre, s.load[i])
@@ -87,14 +89,17 @@ def update_longitudinal_force(s: State, car: Car) -> None:
         s.tyre_fx[i] = friction * s.load[i]
         s.curve[i] = s.stiffness_x[i] / (tyre.pcx1 * friction * load) * s.slip[i]
         s.curvature[i] = min(1.0, tyre.pex1 + tyre.pex2 * dfz + tyre.pex3 * dfz**2)
-    _bend(s)
+    _magic_formula_angle(s)
     for i in range(WHEELS):
         s.tyre_fx[i] *= sin(tyre.pcx1 * s.curve[i])
-    _weaken(s, s.tyre_fx, s.slip, s.slip_angle, (tyre.rbx1, tyre.rbx2, tyre.rcx1, tyre.rex1))
+    _apply_combined_slip(
+        s, s.tyre_fx, s.slip, s.slip_angle, (tyre.rbx1, tyre.rbx2, tyre.rcx1, tyre.rex1)
+    )
 
 
 @inline
 def update_lateral_force(s: State, car: Car) -> None:
+    """Compute each tyre's force across its wheel."""
     tyre = car.tyre
     for i in range(WHEELS):
         load, dfz = _operating_load(tyre, s.load[i])
@@ -102,7 +107,9 @@ def update_lateral_force(s: State, car: Car) -> None:
         s.tyre_fy[i] = -friction * s.load[i]
         s.curve[i] = s.stiffness_y[i] / (tyre.pcy1 * friction * load) * s.slip_angle[i]
         s.curvature[i] = tyre.pey1
-    _bend(s)
+    _magic_formula_angle(s)
     for i in range(WHEELS):
         s.tyre_fy[i] *= sin(tyre.pcy1 * s.curve[i])
-    _weaken(s, s.tyre_fy, s.slip_angle, s.slip, (tyre.rby1, tyre.rby2, tyre.rcy1, tyre.rey1))
+    _apply_combined_slip(
+        s, s.tyre_fy, s.slip_angle, s.slip, (tyre.rby1, tyre.rby2, tyre.rcy1, tyre.rey1)
+    )

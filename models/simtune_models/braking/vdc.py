@@ -15,6 +15,7 @@ from simtune_models.vector_math import tanh
 
 @inline
 def command_dampers(s: State, car: Car, calibration: Calibration) -> None:
+    """Set each damper's command from its wheel's slip and the direction in which it moves."""
     gain = calibration.vdc_gain if s.master_pressure > 0.0 else 0.0
     for i in range(WHEELS):
         request = car.vdc.request_gain * (

@@ -5,8 +5,8 @@ from collections import defaultdict
 import numpy as np
 from scipy.optimize import nnls
 
+from simtune_optimizer.arrays import Floats
 from simtune_optimizer.assistance.quadratic import Frame, Quadratic
-from simtune_optimizer.engine.state import Floats
 
 CLEARANCE = 1e-11  # in box widths, so that rounding cannot leave a point beyond a limit
 _DAMPINGS = (1.0, 0.3, 0.1, 0.03, 0.01, 1e-3, 1e-6)  # of one that surely keeps within the radius
@@ -33,6 +33,7 @@ def fit_planes(points: Floats, excesses: Floats, frame: Frame) -> Floats:
 
 
 def _fit(points: Floats, excesses: Floats, frame: Frame) -> Floats:
+    """Fit a plane to each column by weighted least squares, and move it inwards by its misfit."""
     z = (points - frame.centre) @ frame.inverse
     weights = 1 / (1 + (z * z).sum(axis=1, keepdims=True)) ** 2  # a limit is flat only nearby
     design, targets = np.column_stack([weights, weights * z]), weights * excesses
@@ -43,27 +44,33 @@ def _fit(points: Floats, excesses: Floats, frame: Frame) -> Floats:
 
 
 def minimum_within(model: Quadratic, planes: Floats, radius: float) -> Floats:
-    """The lowest point of the unit cube within the planes and about the radius. Empty if none."""
+    """Return the model's lowest point within the cube, the planes and about the radius.
+
+    The result is empty if there is no such point.
+    """
     centre, axes, _ = model.frame
     normals = np.vstack([planes[:, 1:], axes.T, -axes.T]) @ model.directions
-    room = np.concatenate([-planes[:, 0], 1 - centre, centre])
-    near = room < radius * np.linalg.norm(normals, axis=1)
+    slack = np.concatenate([-planes[:, 0], 1 - centre, centre])
+    near = slack < radius * np.linalg.norm(normals, axis=1)
     gradient, best = model.gradient @ model.directions, np.zeros(0)
     for share in _DAMPINGS:
         damping = model.convex_damping + share * np.linalg.norm(gradient) / radius
-        step = _solve(gradient, model.curvatures + damping, normals[near], room[near])
+        step = _solve(gradient, model.curvatures + damping, normals[near], slack[near])
         if step is None or not np.linalg.norm(step) <= 1.001 * radius:
             break
         best = np.clip(centre + model.directions @ step @ axes, 0, 1)
     return best
 
 
-def _solve(gradient: Floats, curvatures: Floats, normals: Floats, room: Floats) -> Floats | None:
-    """Solve a convex quadratic programme, as one of least distance from the free minimum."""
+def _solve(gradient: Floats, curvatures: Floats, normals: Floats, slack: Floats) -> Floats | None:
+    """Minimise a convex quadratic subject to normals @ step <= room. Return None on failure.
+
+    It is solved as a problem of least distance from the unconstrained minimum.
+    """
     free, roots = -gradient / curvatures, np.sqrt(curvatures)
     rows = normals / roots
     lengths = np.linalg.norm(rows, axis=1)
-    beyond = (normals @ free - room) / lengths
+    beyond = (normals @ free - slack) / lengths
     if not np.isfinite(beyond).all():
         return None
     if (unit := beyond.max(initial=0)) == 0:

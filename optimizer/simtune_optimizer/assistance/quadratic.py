@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simtune_optimizer.engine.state import Floats
+from simtune_optimizer.arrays import Floats
 
 _DAMPINGS = np.concatenate([[0.0], np.logspace(-6, 0, 60)])
 _BOUND_PASSES = 5
@@ -20,7 +20,7 @@ class Frame(NamedTuple):
 
 
 class Quadratic:
-    """z @ gradient + z @ hessian @ z / 2, in a frame."""
+    """The function z @ gradient + z @ hessian @ z / 2, in the coordinates of a frame."""
 
     def __init__(self, frame: Frame, gradient: Floats, hessian: Floats) -> None:
         self.frame, self.gradient, self.hessian = frame, gradient, hessian
@@ -29,7 +29,7 @@ class Quadratic:
         self.convex_damping = max(-self.curvatures[0], 0.0) + 1e-10 * np.abs(self.curvatures).max()
 
     def minimum(self, radius: float) -> Floats:
-        """The lowest point of the unit cube with |z| of about `radius` at most."""
+        """Return the lowest point of the unit cube with |z| of about `radius` at most."""
         centre, axes, inverse = self.frame
         # Levenberg-Marquardt: the least damping that keeps the step within the radius.
         dampings = self.convex_damping + np.linalg.norm(self.gradient) / radius * _DAMPINGS
@@ -52,7 +52,7 @@ class Quadratic:
         return np.clip(x, 0, 1)
 
     def stretch(self, rate: float) -> Floats:
-        """A matrix of determinant 1 that, at a rate of 1, makes the curvatures of z all equal."""
+        """Return a matrix of determinant 1 that, at a rate of 1, makes all curvatures equal."""
         sizes = np.abs(self.curvatures)
         logs = np.log(np.maximum(sizes, _FLATTEST * np.median(sizes) + 1e-12 * sizes.max()))
         scales = np.exp(-0.5 * rate * (logs - logs.mean()))

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import blas, lapack
 
+from simtune_optimizer.arrays import Floats
 from simtune_optimizer.assistance.quadratic import Frame, Quadratic
-from simtune_optimizer.engine.state import Floats
 
 # Linear, round, diagonal and full; then noise that is constant, relative, and steeper than that.
 FIRST_VARIANCES = np.array([1.0, 1.0, 0.1, 0.1, 0.1, 0.1, 0.01])
@@ -23,7 +23,7 @@ _JITTER = 1e-9
 _FAR_NOISE_POWER = 1.5
 _POWERS = np.array([0.0, 0.5, 1.0, 2.0])  # of Box and Cox (1964); 0 is the logarithm
 _SCALE_QUANTILE = 1 / 3  # of the newest values: how far it lies above the best is their unit
-_LARGEST_EXCESS = 1e50  # in those units; its fourth power is still a number
+_LARGEST_GAP = 1e50  # in those units; its fourth power is still a number
 _TRACE_PROBES = 7
 
 
@@ -43,7 +43,7 @@ def fit(
     variances: Floats,
     rng: np.random.Generator,
 ) -> Fit | None:
-    """Fit to points that are ordered oldest first. None if rounding defeats the solver.
+    """Fit a quadratic to points that are ordered oldest first. Return None if rounding defeats it.
 
     The newest points lie about 1 from the frame's centre, and their values are not all equal.
     """
@@ -51,15 +51,15 @@ def fit(
     factor, failed = lapack.dpotrf(terms.kernel(variances), lower=True, overwrite_a=True)
     if failed:
         return None
-    surprises = _likeliest_surprises(values, newest, terms.weights, factor)
+    innovations = _innovations(values, newest, terms.weights, factor)
     # The factor's last rows condition the newest points on the older ones.
-    forecast = factor[-newest:, :-newest] @ surprises[:-newest] / terms.weights[-newest:]
+    forecast = factor[-newest:, :-newest] @ innovations[:-newest] / terms.weights[-newest:]
 
     # A variance grows if its term K explains more, alpha' K alpha, than it would of random data.
-    probes = np.column_stack([surprises, rng.choice([-1.0, 1.0], (len(points), _TRACE_PROBES))])
+    probes = np.column_stack([innovations, rng.choice([-1.0, 1.0], (len(points), _TRACE_PROBES))])
     alphas = lapack.dtrtrs(factor, probes, lower=True, trans=True)[0]
-    forms = terms.forms(alphas)
-    evidence = forms[:, 0] / np.mean(surprises**2) / forms[:, 1:].mean(axis=1)
+    quadratic_forms = terms.quadratic_forms(alphas)
+    evidence = quadratic_forms[:, 0] / np.mean(innovations**2) / quadratic_forms[:, 1:].mean(axis=1)
     revised = variances * np.clip(evidence, 1 / _LARGEST_CHANGE, _LARGEST_CHANGE)
     revised = np.maximum(revised / revised.max(), _LEAST_VARIANCE)
     if not np.isfinite(revised).all():
@@ -90,7 +90,7 @@ class _Terms:
         np.square(np.matmul(self._roots, self._roots.T.copy(), out=self._full), out=self._full)
 
     def kernel(self, variances: Floats) -> Floats:
-        """The covariance of the weighted values, in its lower triangle."""
+        """Return the covariance of the weighted values, in its lower triangle."""
         kernel = np.multiply(self._full, variances[3], out=self._kernel)
         kernel[np.diag_indices_from(kernel)] += variances[4:] @ self._noises + _JITTER
         scaled = map(np.multiply, self._features, np.sqrt(variances))
@@ -98,14 +98,14 @@ class _Terms:
         total: Floats = blas.dsyrk(1, features, beta=1, c=kernel.T, lower=True, overwrite_c=True)
         return total
 
-    def forms(self, vectors: Floats) -> Floats:
-        """v' K v for each term K (rows) and each column v."""
+    def quadratic_forms(self, vectors: Floats) -> Floats:
+        """Return v' K v for each term's kernel K (rows) and each column v of `vectors`."""
         explicit = (((term.T @ vectors) ** 2).sum(axis=0) for term in self._features)
         full = (vectors * (self._full @ vectors)).sum(axis=0)
         return np.vstack([*explicit, full, self._noises @ vectors**2])
 
     def quadratic(self, variances: Floats, alpha: Floats) -> Quadratic:
-        """The posterior mean, where alpha is the weighted values divided by the kernel."""
+        """Return the posterior mean, where alpha is the weighted values divided by the kernel."""
         scales = variances[:4] * self._gains
         linear, round_, diagonal = (
             s * alpha @ term for s, term in zip(scales, self._features, strict=False)
@@ -119,13 +119,17 @@ class _Terms:
         return Quadratic(self.frame, linear, 2 * half_hessian)
 
 
-def _likeliest_surprises(values: Floats, newest: int, weights: Floats, factor: Floats) -> Floats:
-    """The power of the values that is most like a quadratic, whitened by the kernel's factor."""
-    excess = values - values.min()
-    unit = np.quantile(excess[-newest:], _SCALE_QUANTILE) or excess[-newest:].max()
-    logs = np.log1p(np.minimum(excess / unit, _LARGEST_EXCESS))
+def _innovations(values: Floats, newest: int, weights: Floats, factor: Floats) -> Floats:
+    """Transform the values by the Box-Cox power that fits best, and whiten them.
+
+    `factor` is the kernel's Cholesky factor, so each result is what the older points leave
+    unexplained of one value.
+    """
+    gaps = values - values.min()
+    unit = np.quantile(gaps[-newest:], _SCALE_QUANTILE) or gaps[-newest:].max()
+    logs = np.log1p(np.minimum(gaps / unit, _LARGEST_GAP))
     options = np.column_stack([np.expm1(p * logs) / p if p else logs for p in _POWERS])
     options = (options - np.median(options[-newest:], axis=0)) * weights[:, None]
-    surprises: Floats = lapack.dtrtrs(factor, options, lower=True)[0]
-    misfit = len(values) / 2 * np.log((surprises**2).sum(axis=0)) - (_POWERS - 1) * logs.sum()
-    return surprises[:, np.argmin(misfit)]
+    innovations: Floats = lapack.dtrtrs(factor, options, lower=True)[0]
+    misfit = len(values) / 2 * np.log((innovations**2).sum(axis=0)) - (_POWERS - 1) * logs.sum()
+    return innovations[:, np.argmin(misfit)]

@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from simtune_optimizer.landscape.geometry import Array
+from simtune_optimizer.arrays import Floats
 
 GRID = 512
 LEAST_PEAK_MASS = 0.01
 EXPLAINED_SHARE = 0.9
 
 
-def distribution(y: Array) -> dict[str, float]:
+def distribution(y: Floats) -> dict[str, float]:
+    """Return the skewness, the kurtosis and the number of peaks of the values."""
     z = (y - y.mean()) / y.std(ddof=1)
     squares = z * z
     return {
@@ -19,20 +20,24 @@ def distribution(y: Array) -> dict[str, float]:
     }
 
 
-def _count_peaks(z: Array) -> int:
-    """The stretches between valleys of a Gaussian kernel density that hold enough mass."""
+def _count_peaks(z: Floats) -> int:
+    """Count the stretches between valleys of a Gaussian kernel density that hold enough mass."""
     bandwidth = len(z) ** -0.2  # Scott's rule
     counts, edges = np.histogram(z, GRID, (z.min() - 3 * bandwidth, z.max() + 3 * bandwidth))
     offsets = np.arange(1 - GRID, GRID) * (edges[1] - edges[0])
-    density = np.convolve(np.exp(-0.5 * np.minimum(offsets / bandwidth, 30) ** 2), counts, "valid")
+    gaussian = np.exp(-0.5 * np.minimum(offsets / bandwidth, 30) ** 2)
+    density = np.convolve(gaussian, counts, "valid")
     change = np.diff(density)
     valleys = 1 + np.flatnonzero((change[:-1] < 0) & (change[1:] >= 0))
     masses = np.add.reduceat(density, [0, *valleys]) / density.sum()
     return int(np.count_nonzero(masses > LEAST_PEAK_MASS))
 
 
-def principal_components(columns: Array, label: str) -> dict[str, float]:
-    """flacco takes them of the points alone ("x"), and with the objective beside them ("init")."""
+def principal_components(columns: Floats, label: str) -> dict[str, float]:
+    """Return the features that say how much variance the principal components explain.
+
+    flacco takes them of the points alone (label "x"), and with the objective beside them ("init").
+    """
     covariance = np.atleast_2d(np.cov(columns, rowvar=False))
     spread = np.sqrt(covariance.diagonal())
     features: dict[str, float] = {}

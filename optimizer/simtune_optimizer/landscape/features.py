@@ -8,9 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from numpy.typing import ArrayLike
 
+from simtune_optimizer.arrays import Floats
 from simtune_optimizer.landscape.clustering import dispersion, nearest_better_clustering
 from simtune_optimizer.landscape.distribution import distribution, principal_components
-from simtune_optimizer.landscape.geometry import Array, Geometry
+from simtune_optimizer.landscape.geometry import Geometry
 from simtune_optimizer.landscape.information import information_content
 from simtune_optimizer.landscape.level_sets import level_sets
 from simtune_optimizer.landscape.regression import Regressions
@@ -23,15 +24,18 @@ MOST_THREADS = 8
 class Design:
     """Distinct sample points, with all the work done that does not depend on the objective."""
 
-    def __init__(self, x: Array) -> None:
+    def __init__(self, x: Floats) -> None:
         self.x = x = x[:, np.ptp(x, axis=0) > 0]  # a parameter that never varies says nothing
         self.geometry = Geometry(x)
         self.regressions = Regressions(x)
         self.components = principal_components(x, "x")
         self.standard_x = (x - x.mean(axis=0)) / x.std(axis=0)
 
-    def features(self, y: Array) -> dict[str, float]:
-        """NaN for a feature that this sample cannot support. `y` must not be constant."""
+    def features(self, y: Floats) -> dict[str, float]:
+        """Return the features of the values `y`, which must not be constant.
+
+        A feature that this sample cannot support is NaN.
+        """
         with np.errstate(divide="ignore", invalid="ignore"):
             found = {
                 **distribution(y),
@@ -46,9 +50,12 @@ class Design:
         return {name: float(v) if math.isfinite(v) else math.nan for name, v in found.items()}
 
     def features_of_each(
-        self, problems: Iterable[Array]
+        self, problems: Iterable[Floats]
     ) -> Generator[dict[str, float], None, None]:
-        """In order, and on several cores where that pays. Close it to stop early."""
+        """Yield the features of each array of values, in order. Close the generator to stop early.
+
+        It uses several cores where that pays.
+        """
         threads = min(len(self.x) // POINTS_PER_THREAD, os.cpu_count() or 1, MOST_THREADS)
         if threads < 2:
             yield from map(self.features, problems)
@@ -57,13 +64,13 @@ class Design:
                 yield from executor.map(self.features, problems)
 
 
-def standardised(y: Array) -> Array:
-    """Standard deviations above the best value, which is the same in any unit."""
+def standardised(y: Floats) -> Floats:
+    """Return the values in standard deviations above the best, which is the same in any unit."""
     gaps = (y - y.min()) / np.ptp(y)  # first to [0, 1], where squares cannot overflow
     return np.asarray(gaps / gaps.std())
 
 
-def usable_sample(x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
+def usable_sample(x: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
     """Leave out points without a finite value, and average the values of a repeated point."""
     points, values = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
     if points.ndim != 2 or values.shape != points.shape[:1]:
@@ -88,7 +95,7 @@ def usable_sample(x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
 def landscape_features(
     x: ArrayLike, y: ArrayLike, *, standardise: bool = False
 ) -> dict[str, float]:
-    """The features of values `y`, to be minimised, at the points `x` (samples, parameters).
+    """Return the features of values `y`, to be minimised, at points `x` (samples, parameters).
 
     They are in the units of `x` and `y`, as in flacco, unless `standardise` removes those of `y`.
     Samples whose value is NaN or infinite are left out. A feature that the rest cannot support

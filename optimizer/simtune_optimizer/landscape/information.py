@@ -10,13 +10,15 @@ import math
 import numpy as np
 from scipy.special import entr
 
-from simtune_optimizer.landscape.geometry import Array, Geometry
+from simtune_optimizer.arrays import Floats
+from simtune_optimizer.landscape.geometry import Geometry
 
 EPSILONS = np.concatenate([[0.0], 10 ** np.linspace(-5, 15, 1000)])  # flacco's thresholds
 SETTLED_ENTROPY = 0.05
 
 
-def information_content(geometry: Geometry, y: Array) -> dict[str, float]:
+def information_content(geometry: Geometry, y: Floats) -> dict[str, float]:
+    """Return the features of the slopes along the tour."""
     slopes = np.diff(y[geometry.tour]) / geometry.tour_steps
     entropy = _entropy(slopes)
     settled = EPSILONS[entropy < SETTLED_ENTROPY]
@@ -32,8 +34,8 @@ def information_content(geometry: Geometry, y: Array) -> dict[str, float]:
     }
 
 
-def _entropy(slopes: Array) -> Array:
-    """Of the six unlike pairs of successive signs, at every ε at once."""
+def _entropy(slopes: Floats) -> Floats:
+    """Return the entropy of the six unlike pairs of successive signs, at every ε at once."""
     flat_from = np.searchsorted(EPSILONS, np.abs(slopes), side="right") * (slopes != 0)
     sign = np.sign(slopes)
     first, second = flat_from[:-1], flat_from[1:]
@@ -54,10 +56,12 @@ def _entropy(slopes: Array) -> Array:
     return np.asarray(entr(np.array(counts) / len(first)).sum(axis=0) / math.log(6))
 
 
-def _turns(slopes: Array, epsilon: float) -> int:
+def _turns(slopes: Floats, epsilon: float) -> int:
+    """Count how often the slopes change sign, leaving out those that are flat at `epsilon`."""
     rises = slopes[(np.abs(slopes) >= epsilon) & (slopes != 0)] > 0
     return int(np.count_nonzero(rises[1:] != rises[:-1]))
 
 
 def _decades(epsilon: float) -> float:
+    """Return log10 of a threshold, or NaN for 0."""
     return math.log10(epsilon) if epsilon else math.nan

@@ -1,4 +1,4 @@
-"""How well discriminant analysis tells the best points from the rest, by cross-validation.
+"""How well discriminant analysis separates the best points from the rest, by cross-validation.
 
 Linear (LDA), quadratic (QDA) and mixture (MDA) analysis each fit all folds at once: the first
 axis of every array below is the fold that is held out.
@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from simtune_optimizer.landscape.geometry import Array
+from simtune_optimizer.arrays import Floats
 
 PERCENTS = (10, 25, 50)
 FOLDS = 10
@@ -20,20 +20,20 @@ RIDGE = 1e-10  # keeps a covariance invertible when a parameter is constant with
 
 # The log of a class's prior times its density, up to a constant that both classes share,
 # at points (folds, points, dimension).
-Score = Callable[[Array], Array]
+ClassScore = Callable[[Floats], Floats]
 
 
-class Class:
+class FoldedClass:
     """The points on one side of a level, cut into folds as scikit-learn's StratifiedKFold does."""
 
-    def __init__(self, points: Array, dealt_before: int) -> None:
-        fold = np.sort((dealt_before + np.arange(len(points))) % FOLDS)
+    def __init__(self, points: Floats, points_before: int) -> None:
+        fold = np.sort((points_before + np.arange(len(points))) % FOLDS)
         sizes = np.bincount(fold)
         self.points = points
         # With a 1 after each point, one product gives sums with counts, or scores with offsets.
         self.extended = np.column_stack([points, np.ones(len(points))])
         self.columns = np.ascontiguousarray(self.extended.T)
-        self.trains = (fold != np.arange(FOLDS)[:, None, None]).astype(float)
+        self.is_training = (fold != np.arange(FOLDS)[:, None, None]).astype(float)
         self.is_point = np.arange(sizes.max()) < sizes[:, None]  # the rest of held_out is padding
         self.held_out = np.zeros((*self.is_point.shape, points.shape[1]))
         self.held_out[self.is_point] = points
@@ -43,18 +43,23 @@ class Class:
 
 
 class Mixture:
-    """Gaussian subclasses, given points' relative shares in them: (folds, subclasses, points)."""
+    """Gaussian subclasses, fitted from the points' shares in them (folds, subclasses, points)."""
 
-    def __init__(self, of: Class, shares: Array) -> None:
-        shares *= of.trains / shares.sum(axis=1, keepdims=True)
-        sums = (shares.reshape(-1, len(of.points)) @ of.extended).reshape(*shares.shape[:2], -1)
+    def __init__(self, members: FoldedClass, shares: Floats) -> None:
+        shares *= members.is_training / shares.sum(axis=1, keepdims=True)
+        sums = (shares.reshape(-1, len(members.points)) @ members.extended).reshape(
+            *shares.shape[:2], -1
+        )
         self.counts = np.maximum(sums[..., -1], 1e-12)
         self.means = sums[..., :-1] / self.counts[..., None]
-        self.moment = of.moment
+        self.moment = members.moment
 
 
-def level_sets(x: Array, y: Array) -> dict[str, float]:
-    """`x` must have columns of mean 0 and variance 1."""
+def level_sets(x: Floats, y: Floats) -> dict[str, float]:
+    """Return the error rates of LDA, QDA and MDA at each level, and their ratios.
+
+    `x` must have columns of mean 0 and variance 1.
+    """
     features: dict[str, float] = {}
     for percent, level in zip(PERCENTS, np.quantile(y, np.divide(PERCENTS, 100)), strict=True):
         lda, qda, mda = _errors(x, y < level)
@@ -64,12 +69,13 @@ def level_sets(x: Array, y: Array) -> dict[str, float]:
     return features
 
 
-def _errors(x: Array, is_below: np.ndarray) -> Array:
+def _errors(x: Floats, is_below: np.ndarray) -> Floats:
+    """Return the error rates of LDA, QDA and MDA, with NaN where the points are too few."""
     errors = np.full(3, math.nan)
     first, second = x[is_below == is_below[0]], x[is_below != is_below[0]]
     if min(len(first), len(second)) < FOLDS:
         return errors
-    classes = Class(first, 0), Class(second, len(first))
+    classes = FoldedClass(first, 0), FoldedClass(second, len(first))
     whole = [Mixture(each, np.ones((FOLDS, 1, len(each.points)))) for each in classes]
     counts, dimension = np.array([each.count for each in classes]), x.shape[1]
     if counts.sum(axis=0).min() > dimension + 2 * SUBCLASSES:
@@ -80,8 +86,8 @@ def _errors(x: Array, is_below: np.ndarray) -> Array:
     return errors
 
 
-def _error(classes: Sequence[Class], scores: Sequence[Score]) -> float:
-    """The share of held-out points put in the wrong class, averaged over the folds."""
+def _error(classes: Sequence[FoldedClass], scores: Sequence[ClassScore]) -> float:
+    """Return the share of held-out points put in the wrong class, averaged over the folds."""
     wrong = sum(
         ((other(each.held_out) > own(each.held_out)) & each.is_point).sum(axis=1)
         for each, own, other in zip(classes, scores, scores[::-1], strict=True)
@@ -89,8 +95,8 @@ def _error(classes: Sequence[Class], scores: Sequence[Score]) -> float:
     return float(np.mean(wrong / sum(each.is_point.sum(axis=1) for each in classes)))
 
 
-def _discriminants(mixtures: Sequence[Mixture]) -> list[tuple[Array, Array]]:
-    """The weights and offsets of each class's subclasses, which all share one covariance."""
+def _discriminants(mixtures: Sequence[Mixture]) -> list[tuple[Floats, Floats]]:
+    """Return the weights and offsets of each class's subclasses, which share one covariance."""
     counts = np.concatenate([each.counts for each in mixtures], axis=1)
     means = np.concatenate([each.means for each in mixtures], axis=1)
     covariance = _covariance([each.moment for each in mixtures], means, counts)
@@ -100,37 +106,41 @@ def _discriminants(mixtures: Sequence[Mixture]) -> list[tuple[Array, Array]]:
     return [(weights[:, :half], offsets[:, :half]), (weights[:, half:], offsets[:, half:])]
 
 
-def _covariance(moments: Sequence[Array], means: Array, counts: Array) -> Array:
-    """Of points about their subclasses' means."""
-    covariance: Array = (means * -counts[..., None]).mT @ means
+def _covariance(moments: Sequence[Floats], means: Floats, counts: Floats) -> Floats:
+    """Return the covariance of points about their subclasses' means."""
+    covariance: Floats = (means * -counts[..., None]).mT @ means
     for moment in moments:
         covariance += moment
     covariance *= 1 / (counts.sum(axis=1) - counts.shape[1])[:, None, None]
-    covariance.reshape(FOLDS, -1)[:, :: means.shape[2] + 1] += RIDGE
+    diagonals = covariance.reshape(FOLDS, -1)[:, :: means.shape[2] + 1]
+    diagonals += RIDGE
     return covariance
 
 
-def _linear_score(weights: Array, offsets: Array) -> Score:
-    def score(points: Array) -> Array:
+def _linear_score(weights: Floats, offsets: Floats) -> ClassScore:
+    """Return the score of a class whose subclasses have these linear discriminants."""
+
+    def score(points: Floats) -> Floats:
         return np.asarray(np.logaddexp.reduce(weights @ points.mT + offsets[..., None], axis=1))
 
     return score
 
 
-def _quadratic_score(gaussian: Mixture) -> Score:
+def _quadratic_score(gaussian: Mixture) -> ClassScore:
+    """Return the score of a class that is one Gaussian with a covariance of its own."""
     covariance = _covariance([gaussian.moment], gaussian.means, gaussian.counts)
     precision = np.linalg.inv(covariance)
     offset = np.log(gaussian.counts) - 0.5 * np.linalg.slogdet(covariance).logabsdet[:, None]
 
-    def score(points: Array) -> Array:
+    def score(points: Floats) -> Floats:
         centred = points - gaussian.means
         return np.asarray(offset - 0.5 * np.vecdot(centred @ precision, centred))
 
     return score
 
 
-def _fit_mixtures(classes: Sequence[Class]) -> list[tuple[Array, Array]]:
-    """Expectation-maximisation, started from k-means within each class."""
+def _fit_mixtures(classes: Sequence[FoldedClass]) -> list[tuple[Floats, Floats]]:
+    """Fit MDA by expectation-maximisation, started from k-means, and return its discriminants."""
     mixtures = [_k_means(each) for each in classes]
     for _ in range(EM_ROUNDS):
         mixtures = [
@@ -140,24 +150,29 @@ def _fit_mixtures(classes: Sequence[Class]) -> list[tuple[Array, Array]]:
     return _discriminants(mixtures)
 
 
-def _k_means(of: Class) -> Mixture:
+def _k_means(members: FoldedClass) -> Mixture:
+    """Split a class into subclasses by k-means."""
     # The first training points of each fold are the seeds, so no random numbers are needed.
-    means = of.points[np.argsort(-of.trains[:, 0], axis=1, kind="stable")[:, :SUBCLASSES]]
+    means = members.points[
+        np.argsort(-members.is_training[:, 0], axis=1, kind="stable")[:, :SUBCLASSES]
+    ]
     for _ in range(K_MEANS_ROUNDS):
-        nearness = _affinities(of, means, -0.5 * np.vecdot(means, means))
+        nearness = _affinities(members, means, -0.5 * np.vecdot(means, means))
         is_nearest = nearness == nearness.max(axis=1, keepdims=True)
-        mixture = Mixture(of, is_nearest.astype(float))
+        mixture = Mixture(members, is_nearest.astype(float))
         means = mixture.means
     return mixture
 
 
-def _affinities(of: Class, weights: Array, offsets: Array) -> Array:
+def _affinities(members: FoldedClass, weights: Floats, offsets: Floats) -> Floats:
+    """Return weights @ point + offset for each subclass and each point of the class."""
     factors = np.concatenate([weights, offsets[..., None]], axis=2)
-    products: Array = factors.reshape(offsets.size, -1) @ of.columns
+    products: Floats = factors.reshape(offsets.size, -1) @ members.columns
     return products.reshape(*offsets.shape, -1)
 
 
-def _likelihoods(scores: Array) -> Array:
+def _likelihoods(scores: Floats) -> Floats:
+    """Turn log scores into likelihoods, in place, relative to each point's best subclass."""
     scores -= scores.max(axis=1, keepdims=True)
     np.exp(scores, out=scores)
     return scores

@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 from scipy.stats import rankdata
 
-from simtune_optimizer.landscape.geometry import Array, Indices
+from simtune_optimizer.arrays import Floats, Indices
 
 Scaling = Literal["rank", "minmax"]
 
@@ -22,11 +22,13 @@ LEAST_NOISE = 0.01
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Similarity:
+    """How far the problem lies from each reference, and by which features."""
+
     kept: list[str]
     dropped: dict[str, str]  # the reason, by feature
-    distances: Array  # (functions, instances)
-    spreads: Array  # the mean distance between two instances of each function
+    distances: Floats  # (functions, instances)
+    spreads: Floats  # the mean distance between two instances of each function
 
     @property
     def places(self) -> Indices:
@@ -34,7 +36,8 @@ class Comparison:
         return np.asarray(rankdata(self.distances.mean(axis=1), method="ordinal"), dtype=np.intp)
 
 
-def compare(features: Sequence[dict[str, float]], instances: int, scaling: Scaling) -> Comparison:
+def compare(features: Sequence[dict[str, float]], instances: int, scaling: Scaling) -> Similarity:
+    """Measure the distance from the first problem to each reference, by their features."""
     names = list(features[0])
     # Single precision makes ties of values that differ by rounding alone, like an R² of 1.
     table = np.array([list(row.values()) for row in features], dtype=np.float32).astype(float)
@@ -45,11 +48,11 @@ def compare(features: Sequence[dict[str, float]], instances: int, scaling: Scali
     references = _by_function(scaled, instances)
     apart = np.linalg.norm(references[:, :, None] - references[:, None], axis=3)
     spreads = apart.sum(axis=(1, 2)) / (instances * (instances - 1))
-    return Comparison(kept, dropped, np.linalg.norm(references - scaled[0], axis=2), spreads)
+    return Similarity(kept, dropped, np.linalg.norm(references - scaled[0], axis=2), spreads)
 
 
 def halves(samples: int, count: int, seed: int) -> Iterator[Indices]:
-    """Random halves of a sample, for judging how much a result owes to chance.
+    """Yield random halves of a sample, for judging how much a result owes to chance.
 
     A statistic varies between halves about as much as it would between fresh samples of the full
     size. A bootstrap would repeat points, and so falsify every nearest-neighbour feature.
@@ -59,10 +62,13 @@ def halves(samples: int, count: int, seed: int) -> Iterator[Indices]:
         yield np.sort(random.permutation(samples)[: samples // 2])
 
 
-def _filter(names: Sequence[str], table: Array) -> dict[str, str]:
-    """Of two features that rank the problems alike, the earlier one stays."""
+def _filter(names: Sequence[str], table: Floats) -> dict[str, str]:
+    """Return the features to drop, with the reason for each.
+
+    Of two features that rank the problems alike, the earlier one stays.
+    """
     dropped: dict[str, str] = {}
-    kept: dict[str, Array] = {}  # as centred ranks of unit length, whose products are Spearman's ρ
+    kept: dict[str, Floats] = {}  # as centred ranks of unit length, whose products are Spearman's ρ
     for name, column in zip(names, table.T, strict=True):
         if not np.isfinite(column).all():
             dropped[name] = "undefined on this sample"
@@ -71,20 +77,20 @@ def _filter(names: Sequence[str], table: Array) -> dict[str, str]:
         else:
             ranks = rankdata(column) - (len(column) + 1) / 2
             ranks /= np.linalg.norm(ranks)
-            twins = [other for other in kept if abs(kept[other] @ ranks) > MOST_CORRELATION]
-            if twins:
-                dropped[name] = f"correlated with {twins[0]}"
+            correlated = [other for other in kept if abs(kept[other] @ ranks) > MOST_CORRELATION]
+            if correlated:
+                dropped[name] = f"correlated with {correlated[0]}"
             else:
                 kept[name] = ranks
     return dropped
 
 
-def _min_max(table: Array) -> Array:
+def _min_max(table: Floats) -> Floats:
     return np.asarray((table - table.min(axis=0)) / np.ptp(table, axis=0))
 
 
-def _weighted_ranks(table: Array, instances: int) -> Array:
-    """Ranks, in units of how much they vary between instances of the same function.
+def _weighted_ranks(table: Floats, instances: int) -> Floats:
+    """Return the ranks, in units of how much they vary between instances of the same function.
 
     One extreme problem then cannot squeeze the others together, and a feature that is mostly
     noise counts for little.
@@ -94,5 +100,6 @@ def _weighted_ranks(table: Array, instances: int) -> Array:
     return np.asarray(ranks / np.sqrt(noise + LEAST_NOISE * ranks.var(axis=0)))
 
 
-def _by_function(table: Array, instances: int) -> Array:
+def _by_function(table: Floats, instances: int) -> Floats:
+    """Return the references' rows as (functions, instances, features)."""
     return table[1:].reshape(-1, instances, table.shape[1])

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from simtune_optimizer.landscape.geometry import Array
+from simtune_optimizer.arrays import Floats
 
 SAMPLES_PER_TERM = 1.1  # with fewer, a model fits anything and its adjusted R² is noise
 MOST_ENTRIES = 2**27  # in a model's matrix: 1 GB
@@ -14,16 +14,19 @@ RESOLUTION = 1e-9  # effects below this share of the objective's spread are roun
 
 
 class Regressions:
-    def __init__(self, x: Array) -> None:
+    """The linear and quadratic models of one set of points, with and without interactions."""
+
+    def __init__(self, x: Floats) -> None:
         # A model spans the same functions after this change of units, and is well conditioned.
         self.centre, self.spread = x.mean(axis=0), x.std(axis=0)
         linear = ((x - self.centre) / self.spread).T
         quadratic = np.concatenate([linear, linear**2])
-        self.linear, self.quadratic = Model(linear), Model(quadratic)
-        self.linear_pairs = Model(linear, interactions=True)
-        self.quadratic_pairs = Model(quadratic, interactions=True)
+        self.linear, self.quadratic = LeastSquares(linear), LeastSquares(quadratic)
+        self.linear_pairs = LeastSquares(linear, interactions=True)
+        self.quadratic_pairs = LeastSquares(quadratic, interactions=True)
 
-    def features(self, y: Array) -> dict[str, float]:
+    def features(self, y: Floats) -> dict[str, float]:
+        """Return the features of the models' fits to the values `y`."""
         floor = RESOLUTION * y.std()
         effects = self.linear.coefficients(y)
         slopes = np.maximum(np.abs(effects), floor) / self.spread
@@ -50,10 +53,10 @@ class Regressions:
         }
 
 
-class Model:
+class LeastSquares:
     """Least squares on a constant, the rows of `factors` and maybe the product of every two."""
 
-    def __init__(self, factors: Array, *, interactions: bool = False) -> None:
+    def __init__(self, factors: Floats, *, interactions: bool = False) -> None:
         count, samples = factors.shape
         self.size = count * (count + 1) // 2 if interactions else count
         self.is_supported = (
@@ -63,30 +66,32 @@ class Model:
             return
         self.terms = np.empty((self.size, samples))
         self.terms[:count] = factors
-        end = count
-        for index in range(1, count if interactions else 0):
-            np.multiply(factors[:index], factors[index], out=self.terms[end : end + index])
-            end += index
+        if interactions:
+            end = count
+            for index in range(1, count):
+                np.multiply(factors[:index], factors[index], out=self.terms[end : end + index])
+                end += index
         self.terms -= self.terms.mean(axis=1, keepdims=True)
         # Pivoting sets aside terms that repeat others, as x² does for a two-valued parameter.
         gram = self.terms @ self.terms.T
         factor, pivots, rank, _ = lapack.dpstrf(gram, tol=DEPENDENT * samples)
         self.factor, self.independent = np.asfortranarray(factor[:rank, :rank]), pivots[:rank] - 1
 
-    def adjusted_r2(self, y: Array) -> float:
+    def adjusted_r2(self, y: Floats) -> float:
+        """Return the adjusted R² of the fit to `y`, or NaN if the sample cannot support it."""
         if not self.is_supported:
             return math.nan
         unexplained = max(0.0, 1 - (self._projection(y) ** 2).sum() / (len(y) * y.var()))
         return float(1 - unexplained * (len(y) - 1) / (len(y) - len(self.independent) - 1))
 
-    def coefficients(self, y: Array) -> Array:
-        """NaN unless the sample determines them all."""
+    def coefficients(self, y: Floats) -> Floats:
+        """Return the coefficients of the fit to `y`: NaN unless the sample determines all."""
         found = np.full(self.size, np.nan)
         if self.is_supported and len(self.independent) == self.size:
             found[self.independent] = solve_triangular(self.factor, self._projection(y))
         return found
 
-    def _projection(self, y: Array) -> Array:
-        """y's coordinates in an orthonormal basis of the terms."""
+    def _projection(self, y: Floats) -> Floats:
+        """Return y's coordinates in an orthonormal basis of the terms."""
         moments = (self.terms @ (y - y.mean()))[self.independent]
         return np.asarray(solve_triangular(self.factor, moments, trans="T", check_finite=False))

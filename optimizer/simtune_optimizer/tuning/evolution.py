@@ -1,4 +1,4 @@
-"""The (1,12) strategies of Lubben (2017), and the common variants that they are measured by."""
+"""The (1,12) strategies of Lubben (2017), and the common variants that they are compared with."""
 
 import itertools
 from collections.abc import Callable, Hashable, Sequence
@@ -8,12 +8,12 @@ import numpy as np
 from numpy.random import Generator
 
 from simtune_optimizer.config import CMAConfig
-from simtune_optimizer.tuning.mutation import Individual, founder, mutate_ga, mutate_mies
-from simtune_optimizer.tuning.plan import Plan, Record, Trial
-from simtune_optimizer.tuning.racing import Cuts, knock_out
-from simtune_optimizer.tuning.runs import Search
+from simtune_optimizer.tuning.mutation import Individual, first_individual, mutate_ga, mutate_mies
+from simtune_optimizer.tuning.plan import Plan, Trial, TrialLog
+from simtune_optimizer.tuning.racing import Cuts, elimination_race
+from simtune_optimizer.tuning.runs import Experiment
 from simtune_optimizer.tuning.spaces import ThesisSpace
-from simtune_optimizer.tuning.variables import Choice, Values, Variable
+from simtune_optimizer.tuning.variables import Choice, Variable, VariableValues
 
 OFFSPRING = 12
 CUTS = (1 / 16, 1 / 4)
@@ -39,37 +39,43 @@ Mutation = Callable[[Individual, Sequence[Variable], Generator], Individual]
 def evolve(
     parent: Individual,
     mutate: Callable[[Individual], Individual],
-    express: Callable[[Values], Candidate],
-    select: Callable[[list[Candidate]], Search[Candidate]],
+    decode: Callable[[VariableValues], Candidate],
+    select: Callable[[list[Candidate]], Experiment[Candidate]],
     trials: int,
-) -> Search[dict[Candidate, Individual]]:
-    """Each generation's best child replaces its parent. Returns all that were tried."""
+) -> Experiment[dict[Candidate, Individual]]:
+    """Run a (1,12) strategy for `trials` children, and return all that were tried.
+
+    `decode` turns a child's values into a candidate. `select` picks each generation's best
+    candidate, whose individual replaces the parent.
+    """
     tried: dict[Candidate, Individual] = {}
     for done in range(0, trials, OFFSPRING):
         children = []
         for _ in range(min(OFFSPRING, trials - done)):
             for _ in range(REDRAWS):
                 child = mutate(parent)
-                candidate = express(child.values)
+                candidate = decode(child.values)
                 if candidate not in tried:
                     break
             tried[candidate] = child
             children.append(candidate)
-        parent = tried[(yield from select(children))]
+        winner = yield from select(children)
+        parent = tried[winner]
     return tried
 
 
-class BudgetSearch:
+class BudgetTuner:
     """Looks for the best configuration at one budget."""
 
-    def __init__(self, plan: Plan, record: Record, budget: int) -> None:
-        self.plan, self.record, self.budget = plan, record, budget
+    def __init__(self, plan: Plan, log: TrialLog, budget: int) -> None:
+        self.plan, self.log, self.budget = plan, log, budget
         self.space = ThesisSpace(plan, budget)
         self.rng: Generator = np.random.default_rng([plan.seed, budget])
         self.generations = itertools.count()
         self.winners: list[Trial] = []  # of each generation
 
-    def run(self) -> Search[None]:
+    def run(self) -> Experiment[None]:
+        """Run the plan's method, and write its trials to the log."""
         plan, space = self.plan, self.space
         if plan.method == "common":
             variants = [space.textbook.with_structure(digits) for digits in COMMON_VARIANTS]
@@ -82,34 +88,35 @@ class BudgetSearch:
             tried = yield from self._evolve(start, mutate_ga, choices, (plan.trials + 1) // 2)
             best = min(self.winners, key=lambda trial: plan.ranking.key(trial.scores))
             numbers = [v for v in space.variables if v not in choices]
-            yield from self._evolve(
-                tried[best.config].values, mutate_mies, numbers, plan.trials // 2
-            )
+            best_values = tried[best.config].values
+            yield from self._evolve(best_values, mutate_mies, numbers, plan.trials // 2)
         else:
             mutate = mutate_ga if plan.method == "ga" else mutate_mies
             yield from self._evolve(start, mutate, space.variables, plan.trials)
 
     def _evolve(
-        self, start: Values, mutate: Mutation, variables: Sequence[Variable], trials: int
-    ) -> Search[dict[CMAConfig, Individual]]:
+        self, start: VariableValues, mutate: Mutation, variables: Sequence[Variable], trials: int
+    ) -> Experiment[dict[CMAConfig, Individual]]:
+        """Evolve these variables from `start`, and leave the others as they are."""
         return evolve(
-            founder(variables, start),
+            first_individual(variables, start),
             lambda parent: mutate(parent, variables, self.rng),
             self.space.config,
             lambda configs: self._select(configs, CUTS if self.plan.racing else ()),
             trials,
         )
 
-    def _select(self, configs: list[CMAConfig], cuts: Cuts) -> Search[CMAConfig]:
+    def _select(self, configs: list[CMAConfig], cuts: Cuts) -> Experiment[CMAConfig]:
+        """Race one generation, log its trials, and return the winner."""
         plan, generation = self.plan, next(self.generations)
-        finishes = yield from knock_out(configs, self.budget, plan.search, plan.ranking, cuts)
+        results = yield from elimination_race(configs, self.budget, plan.search, plan.ranking, cuts)
         trials = {}
         for config in configs:
-            runs, scores = len(finishes[config].runs), finishes[config].scores
+            runs, scores = len(results[config].runs), results[config].scores
             trials[config] = Trial(
-                self.record.next_number(), generation, config, self.budget, runs, scores
+                self.log.next_number(), generation, config, self.budget, runs, scores
             )
-        self.record.trials += trials.values()
-        winner = next(iter(finishes))
+        self.log.trials += trials.values()
+        winner = next(iter(results))
         self.winners.append(trials[winner])
         return winner

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from simtune_optimizer.tuning.variables import Choice, Integer, Real, Values, Variable
+from simtune_optimizer.tuning.variables import Choice, Integer, Real, Variable, VariableValues
 
 FIRST_STEP = 0.2  # a choice's chance to change, or a real's step as a share of its range
 SMALLEST_STEP = 0.005  # with one parent, steps drift, and a real would freeze where it stands
@@ -17,17 +17,23 @@ GA_LEARNING_RATE = 0.22
 
 @dataclass(frozen=True)
 class Individual:
-    values: Values
+    """The values of a candidate, with the strengths of their mutations."""
+
+    values: VariableValues
     steps: dict[str, float]  # how strongly each variable mutates; inherited and mutated too
 
 
-def founder(variables: Sequence[Variable], values: Values) -> Individual:
+def first_individual(variables: Sequence[Variable], values: VariableValues) -> Individual:
+    """Return the individual that an evolution starts from, with the first mutation strengths."""
     steps = {v.name: v.first_step if isinstance(v, Integer) else FIRST_STEP for v in variables}
     return Individual(values, steps)
 
 
 def mutate_mies(parent: Individual, variables: Sequence[Variable], rng: Generator) -> Individual:
-    """Algorithms 2 to 4. Choices go first, since they decide which reals have an effect."""
+    """Return a child by the mixed-integer evolution strategy (Algorithms 2 to 4).
+
+    Choices go first, since they decide which reals have an effect.
+    """
     values, steps = dict(parent.values), dict(parent.steps)
 
     choices = [v for v in variables if isinstance(v, Choice)]
@@ -53,7 +59,7 @@ def mutate_mies(parent: Individual, variables: Sequence[Variable], rng: Generato
 
 
 def mutate_ga(parent: Individual, variables: Sequence[Variable], rng: Generator) -> Individual:
-    """Change choices only, all with one self-adapted chance."""
+    """Return a child in which only choices have changed, all with one self-adapted chance."""
     choices = [v for v in variables if isinstance(v, Choice)]
     factor = math.exp(GA_LEARNING_RATE * rng.standard_normal())
     chance = _scale_odds(parent.steps[choices[0].name], factor)
@@ -63,7 +69,7 @@ def mutate_ga(parent: Individual, variables: Sequence[Variable], rng: Generator)
 
 
 def reflect(value: float, low: float, high: float) -> float:
-    """Algorithm 1: fold a value back into its range."""
+    """Fold a value back into its range (Algorithm 1)."""
     if low == high:
         return low
     turns, share = divmod((value - low) / (high - low), 1)
@@ -71,7 +77,7 @@ def reflect(value: float, low: float, high: float) -> float:
 
 
 def _step_factors(count: int, rng: Generator) -> list[float]:
-    """Log-normal factors for a group of variables: one draw they share, and one each."""
+    """Draw log-normal factors for several variables, from one shared draw and one each."""
     if not count:
         return []
     shared = rng.standard_normal() / math.sqrt(2 * count)
@@ -80,14 +86,17 @@ def _step_factors(count: int, rng: Generator) -> list[float]:
 
 
 def _scale_odds(chance: float, factor: float) -> float:
+    """Return the chance whose odds are `factor` times those of `chance`."""
     return 1 / (1 + (1 - chance) / chance / factor)
 
 
 def _maybe_change(choice: Choice, current: object, chance: float, rng: Generator) -> object:
+    """Return another option with the given chance, and otherwise the current one."""
     others = [option for option in choice.options if option != current]
     return others[rng.integers(len(others))] if others and rng.random() < chance else current
 
 
 def _geometric_step(mean_length: float, rng: Generator) -> int:
+    """Draw a whole step in either direction, as the difference of two geometric draws."""
     success = 1 - mean_length / (1 + math.hypot(1, mean_length))
     return rng.geometric(success) - rng.geometric(success)

@@ -1,4 +1,4 @@
-"""What a tuning is asked to do, and the record of what it has tried."""
+"""What a tuning is asked to do, and the log of what it has tried."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -10,13 +10,15 @@ from simtune_optimizer.tuning.runs import Sample
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
+    """The method, the sizes and the samples of one tuning."""
+
     method: Literal["nsga2", "mies", "ga", "two-stage", "common"]
     dimension: int
     seats: int
     budgets: tuple[int, ...]  # in iterations, ascending
     trials: int  # NSGA-II's serve all budgets; the other methods have as many for each
     racing: bool
-    wide: bool  # the MIES's ranges
+    wide: bool  # whether the MIES gets wider ranges than the thesis's
     ranking: Ranking
     seed: int
     # Three samples with no instance in common: to search on, to pick winners, and to judge them.
@@ -25,7 +27,7 @@ class Plan:
     validation: Sample
 
     def fits(self, config: CMAConfig, budget: int) -> bool:
-        """Whether one generation fits into the budget."""
+        """Say whether one generation of this configuration fits into the budget."""
         return config.population_for(self.seats) <= budget * self.seats
 
 
@@ -42,10 +44,13 @@ class Trial:
 
 
 @dataclass
-class Record:
+class TrialLog:
+    """The trials of a tuning so far."""
+
     trials: list[Trial] = field(default_factory=list)
     count: int = 0  # a trial that was scored at several budgets counts once
 
     def next_number(self) -> int:
+        """Count one more trial, and return its number."""
         self.count += 1
         return self.count

@@ -1,25 +1,26 @@
-"""How a search gets its runs: it yields a list of requests, and is sent their outcomes.
+"""How a tuner gets its runs: it is a generator that yields requests, and is sent their results.
 
-A search does nothing else, and all of its own choices are seeded. So sending it the same outcomes
-again replays it, which is how a job resumes, and it never knows who did the runs or in what order.
+Such a generator is an `Experiment`. It does nothing else, and all of its own choices are seeded. So
+sending it the same results again replays it, which is how a job resumes, and it never knows who did
+the runs or in what order.
 """
 
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Self, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
+from simtune_optimizer.arrays import Floats
 from simtune_optimizer.config import CMAConfig
 
 T = TypeVar("T")
-Array = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Runs on each reference function. Run k is on instance k modulo their number.
+    """The runs to do on each reference function. Run k is on instance k modulo their number.
 
     A run's number and instance fix its seed, so all configurations meet the same random numbers.
     """
@@ -29,6 +30,7 @@ class Sample:
 
     @classmethod
     def of(cls, instances: Iterable[int], runs_each: int) -> Self:
+        """Return the sample with `runs_each` runs on each of these instances."""
         listed = tuple(instances)
         return cls(listed, tuple(range(len(listed) * runs_each)))
 
@@ -36,18 +38,20 @@ class Sample:
         return len(self.numbers)
 
     def part(self, start: int, stop: int) -> Self:
+        """Return the runs from position `start` up to `stop`."""
         return replace(self, numbers=self.numbers[start:stop])
 
     def following(self, size: int) -> Self:
-        """The next runs on the same instances."""
+        """Return the next `size` runs on the same instances."""
         start = max(self.numbers) + 1
         return replace(self, numbers=tuple(range(start, start + size)))
 
     def rotated(self, start: int) -> Self:
+        """Return the same runs, starting at position `start` and wrapping round."""
         return replace(self, numbers=self.numbers[start:] + self.numbers[:start])
 
     def balanced(self, size: float) -> int:
-        """A number of runs near `size` that gives each instance it reaches equally many."""
+        """Return a number of runs near `size` that gives each instance it reaches equally many."""
         count = len(self.instances)
         whole = round(size / count) * count if size > count else max(1, round(size))
         return min(whole, len(self))
@@ -55,10 +59,10 @@ class Sample:
 
 @dataclass(frozen=True)
 class Runs:
-    """What a sample reached within one budget. The arrays are (functions, runs)."""
+    """The results of a sample's runs within one budget. The arrays are (functions, runs)."""
 
-    delta_f: Array  # the best value's distance to the optimum
-    spent: Array  # evaluations, up to the target where there is one
+    delta_f: Floats  # the best value's distance to the optimum
+    spent: Floats  # evaluations, up to the target where there is one
     instances: int  # how many the runs cycle through
 
     def __len__(self) -> int:
@@ -69,37 +73,41 @@ class Runs:
         return Runs(delta_f, np.hstack([self.spent, more.spent]), self.instances)
 
     def pick(self, positions: Iterable[int]) -> "Runs":
+        """Return the results at these positions."""
         listed = list(positions)
         return Runs(self.delta_f[:, listed], self.spent[:, listed], self.instances)
 
 
 @dataclass(frozen=True)
-class Request:
-    """One pass up to the last of `budgets`, read at each of them."""
+class RunRequest:
+    """Asks for a sample's runs up to the last of `budgets`, and their results at each budget."""
 
     config: CMAConfig
     budgets: tuple[int, ...]
     sample: Sample
 
 
-Outcome = dict[int, Runs]  # by budget
-Search = Generator[list[Request], list[Outcome], T]
+RunsByBudget = dict[int, Runs]
+Experiment = Generator[list[RunRequest], list[RunsByBudget], T]  # T is what it returns
 
 
-def together(searches: Iterable[Search[T]]) -> Search[list[T]]:
-    """Carry independent searches on side by side, so that many workers have work."""
-    running = dict(enumerate(searches))
+def together(experiments: Iterable[Experiment[T]]) -> Experiment[list[T]]:
+    """Combine independent experiments into one, so that many workers have work at once."""
+    running = dict(enumerate(experiments))
     results: dict[int, T] = {}
-    replies: dict[int, list[Outcome]] = {}
+    replies: dict[int, list[RunsByBudget]] = {}
     while running:
-        asked: dict[int, list[Request]] = {}
-        for index, search in list(running.items()):
+        asked: dict[int, list[RunRequest]] = {}
+        for index, experiment in list(running.items()):
             try:
-                asked[index] = search.send(replies[index]) if index in replies else next(search)
+                asked[index] = (
+                    experiment.send(replies[index]) if index in replies else next(experiment)
+                )
             except StopIteration as end:
                 results[index] = end.value
                 del running[index]
         if asked:
-            outcomes = iter((yield [request for some in asked.values() for request in some]))
-            replies = {index: [next(outcomes) for _ in some] for index, some in asked.items()}
+            results_in_order = yield [request for some in asked.values() for request in some]
+            unread = iter(results_in_order)
+            replies = {index: list(islice(unread, len(some))) for index, some in asked.items()}
     return [results[index] for index in sorted(results)]

@@ -38,14 +38,16 @@ class NichedSampler(NSGAIISampler):
         self.chances = cheapness / cheapness.sum()
 
     def select_parent(self, study: optuna.Study, generation: int) -> list[FrozenTrial]:
+        """Return the best few trials of each budget, among the last generation and its parents."""
         before = generation - 1
         trials = self.get_population(study, before) + super().get_parent_population(study, before)
         trials.sort(key=lambda trial: trial.values)
-        room = min(max(2, POPULATION // len(self.niches)), LARGEST_NICHE)
+        niche_size = min(max(2, POPULATION // len(self.niches)), LARGEST_NICHE)
         niches = ([t for t in trials if t.params[BUDGET] == niche] for niche in self.niches)
-        return [trial for niche in niches for trial in niche[:room]]
+        return [trial for niche in niches for trial in niche[:niche_size]]
 
     def get_parent_population(self, study: optuna.Study, generation: int) -> list[FrozenTrial]:
+        """Return the parents near a random budget. Smaller budgets are drawn more often."""
         parents = super().get_parent_population(study, generation)
         niche = self.rng.choice(self.niches, p=self.chances)
         reach = self.rng.integers(2)
@@ -54,7 +56,10 @@ class NichedSampler(NSGAIISampler):
 
 
 def open_study(plan: Plan, rng: Generator) -> tuple[optuna.Study, NSGAIISampler]:
-    """With Deb's own operators: Optuna's defaults inherit or redraw a value, never refine it."""
+    """Create Optuna's study and its sampler, with Deb's own crossover and mutation.
+
+    Optuna's default operators inherit or redraw a value, and never refine it.
+    """
     with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
         options: dict[str, Any] = {
             "population_size": POPULATION,
@@ -74,6 +79,7 @@ def open_study(plan: Plan, rng: Generator) -> tuple[optuna.Study, NSGAIISampler]
 
 
 def distribution(variable: Variable) -> BaseDistribution:
+    """Return Optuna's description of a variable."""
     if isinstance(variable, Choice):
         return CategoricalDistribution(variable.options)
     if isinstance(variable, Integer):

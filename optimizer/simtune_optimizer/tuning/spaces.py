@@ -9,7 +9,7 @@ from simtune_optimizer import formulas
 from simtune_optimizer.config import STRUCTURE_DIGITS, CMAConfig
 from simtune_optimizer.presets import PRESET_NAMES, preset
 from simtune_optimizer.tuning.plan import Plan
-from simtune_optimizer.tuning.variables import Choice, Integer, Real, Values, Variable
+from simtune_optimizer.tuning.variables import Choice, Integer, Real, Variable, VariableValues
 
 _PAPER_SEATS = 30
 _ROUNDS = (1, 2, 3)
@@ -17,7 +17,7 @@ _SWITCHES = ("active", "elitist", "mirrored", "orthogonal", "threshold")
 
 
 class PaperSpace:
-    """Table 1 of Thomaser et al. (2023)."""
+    """The search space in Table 1 of Thomaser et al. (2023)."""
 
     variables: tuple[Variable, ...] = (
         Choice("rounds", _ROUNDS),  # the population, in multiples of the seats
@@ -35,14 +35,15 @@ class PaperSpace:
     def __init__(self, seats: int) -> None:
         self.seats, self.smallest = seats, CMAConfig().population_for(seats)
 
-    def config(self, values: Values, budget: int) -> CMAConfig:
+    def config(self, values: VariableValues, budget: int) -> CMAConfig:
+        """Turn the variables' values into a configuration whose population fits the budget."""
         settings = {variable.name: values[variable.name] for variable in self.variables}
         rounds = min(settings.pop("rounds"), budget * self.seats // self.smallest)
         settings["cmu"] *= 1 - settings["c1"]
         return CMAConfig(population=rounds * self.smallest, **settings)
 
-    def values(self, config: CMAConfig) -> Values:
-        """The inverse of `config`."""
+    def values(self, config: CMAConfig) -> VariableValues:
+        """Turn a configuration into the variables' values. This is the inverse of `config`."""
         settings = dataclasses.asdict(config)
         settings["rounds"] = settings["population"] // self.smallest
         rest = 1 - settings["c1"]
@@ -50,13 +51,13 @@ class PaperSpace:
         return {variable.name: settings[variable.name] for variable in self.variables}
 
     def enlarged(self, config: CMAConfig) -> CMAConfig:
-        """With the next larger population, if there is one."""
+        """Return the configuration with the next larger population, if there is one."""
         larger = config.population_for(self.seats) + self.smallest
         return dataclasses.replace(config, population=min(larger, _ROUNDS[-1] * self.smallest))
 
     @classmethod
-    def published(cls) -> Iterator[tuple[Values, int]]:
-        """Each tuned row of the paper's Table 2 as a point of this space, with its budget."""
+    def published(cls) -> Iterator[tuple[VariableValues, int]]:
+        """Yield each tuned row of the paper's Table 2 as values of this space, with its budget."""
         for name in PRESET_NAMES:
             if row := re.fullmatch(r"paper/f\d+-(\d+)", name):
                 yield cls(_PAPER_SEATS).values(preset(name)), int(row[1])
@@ -91,8 +92,9 @@ class ThesisSpace:
     def __init__(self, plan: Plan, budget: int) -> None:
         self.dimension, self.seats = plan.dimension, plan.seats
         most = min(max(3, _LARGEST_POPULATION // plan.seats), budget)
-        fewest = -(-2 // plan.seats)
-        rounds = min(-(-formulas.textbook_population(plan.dimension) // plan.seats), most)
+        fewest = formulas.divide_up(2, plan.seats)
+        population = formulas.textbook_population(plan.dimension)
+        rounds = min(formulas.divide_up(population, plan.seats), most)
         plain = preset("0" * len(STRUCTURE_DIGITS), dimension=plan.dimension)
         self.textbook = dataclasses.replace(plain, population=rounds * plan.seats)
 
@@ -116,8 +118,11 @@ class ThesisSpace:
             v.name: own[v.name] if v.name in own else getattr(plain, v.name) for v in self.variables
         }
 
-    def config(self, values: Values) -> CMAConfig:
-        """A setting without effect keeps its default, so that equal searches compare equal."""
+    def config(self, values: VariableValues) -> CMAConfig:
+        """Turn the variables' values into a configuration.
+
+        A setting without effect keeps its default, so that configurations that run alike are equal.
+        """
         settings = {
             v.name: values[v.name]
             for v in self.variables
@@ -125,14 +130,15 @@ class ThesisSpace:
         }
         rounds = settings.pop("rounds")
         if settings["step_size"] == "tpa":
-            rounds = max(rounds, -(-_SMALLEST_WITH_TPA // self.seats))
+            rounds = max(rounds, formulas.divide_up(_SMALLEST_WITH_TPA, self.seats))
         factors = {name: settings.pop(name, 1.0) for name in self.factors}
         config = dataclasses.replace(self.textbook, population=rounds * self.seats, **settings)
         return self._scaled(config, {name: f for name, f in factors.items() if f != 1})
 
     def _scaled(self, config: CMAConfig, factors: dict[str, float]) -> CMAConfig:
+        """Return the configuration with each named setting at its factor times its default."""
         n = self.dimension
-        ranked = formulas.contestant_count(config.population_for(self.seats), config.pairwise)
+        ranked = formulas.rank_count(config.population_for(self.seats), config.pairwise)
         parents = formulas.parent_count(ranked, config.parent_ratio)
         scheme = formulas.WEIGHTS.index(config.weights)
         mueff = formulas.selection_mass(scheme, 0, parents, parents, ranked)

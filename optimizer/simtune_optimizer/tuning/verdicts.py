@@ -16,6 +16,8 @@ RESAMPLES = 2000
 
 @dataclass(frozen=True)
 class Interval:
+    """Scores, with the ends of their 95% intervals."""
+
     value: Scores
     low: Scores
     high: Scores
@@ -23,13 +25,15 @@ class Interval:
 
 @dataclass(frozen=True)
 class Comparison:
+    """The scores of a configuration and of its baseline, and whether it is better."""
+
     own: Interval
     rival: Interval
     verdict: Verdict
 
 
 @dataclass(frozen=True)
-class Point:
+class BudgetWinner:
     """A budget's winner, and how it compares with the default on instances that neither has met."""
 
     budget: int
@@ -39,7 +43,7 @@ class Point:
 
 
 def compare(own: Runs, rival: Runs, ranking: Ranking) -> Comparison:
-    """A paired bootstrap over the instances of one sample, with 95% intervals."""
+    """Compare two results of one sample by a paired bootstrap over its instances, at 95%."""
     picks = np.random.default_rng(0).integers(own.instances, size=(RESAMPLES, own.instances))
     ours, theirs = ranking.resampled(own, picks), ranking.resampled(rival, picks)
     pairs = list(zip(map(ranking.key, ours), map(ranking.key, theirs), strict=True))
@@ -58,7 +62,10 @@ def compare(own: Runs, rival: Runs, ranking: Ranking) -> Comparison:
 
 
 def _tail(instances: int) -> float:
-    """Plain percentiles are too narrow on few instances; widen them to Student's t."""
+    """Return the share of the resamples that an interval leaves out at each end.
+
+    Plain percentiles are too narrow on few instances, so they are widened to Student's t.
+    """
     reach = math.sqrt(instances / (instances - 1)) * stdtrit(instances - 1, RISK / 2)
     return float(ndtr(reach))
 

@@ -6,7 +6,7 @@ import pytest
 from simtune_optimizer.tuning.evolution import evolve
 from simtune_optimizer.tuning.mutation import (
     _geometric_step,
-    founder,
+    first_individual,
     mutate_ga,
     mutate_mies,
     reflect,
@@ -44,7 +44,7 @@ def minimise(objective, variables, start, mutate, trials, seed):
 
     rng = np.random.default_rng(seed)
     search = evolve(
-        founder(variables, start),
+        first_individual(variables, start),
         lambda parent: mutate(parent, variables, rng),
         lambda values: tuple(values.values()),
         select,
@@ -77,7 +77,7 @@ def test_the_ga_finds_one_structure_among_thousands_and_tries_none_twice(seed):
 
 def test_a_real_and_its_step_rest_while_its_module_is_off():
     variables = [Choice("on", (False, True)), Real("x", 0, 1, needs=("on", True))]
-    parent, rng = founder(variables, {"on": False, "x": 0.5}), np.random.default_rng(0)
+    parent, rng = first_individual(variables, {"on": False, "x": 0.5}), np.random.default_rng(0)
     children = [mutate_mies(parent, variables, rng) for _ in range(100)]
     moved = {(c.values["on"], c.values["x"] != 0.5, c.steps["x"] != 0.2) for c in children}
     assert moved == {(False, False, False), (True, True, True)}
@@ -85,7 +85,7 @@ def test_a_real_and_its_step_rest_while_its_module_is_off():
 
 def test_step_sizes_have_no_drift():
     variables = [Real("x", 1e-3, 1, log=True)]
-    parent, rng = founder(variables, {"x": 10**-1.5}), np.random.default_rng(0)
+    parent, rng = first_individual(variables, {"x": 10**-1.5}), np.random.default_rng(0)
     children = [mutate_mies(parent, variables, rng) for _ in range(2000)]
     assert np.median([c.steps["x"] for c in children]) == pytest.approx(0.2, rel=0.1)
     assert np.mean([np.log10(c.values["x"]) for c in children]) == pytest.approx(-1.5, abs=0.05)

@@ -10,8 +10,8 @@ import pytest
 from simtune_optimizer.config import CMAConfig
 from simtune_optimizer.presets import preset
 from simtune_optimizer.tuning import front
-from simtune_optimizer.tuning.plan import Record
-from simtune_optimizer.tuning.racing import knock_out, rounds
+from simtune_optimizer.tuning.plan import TrialLog
+from simtune_optimizer.tuning.racing import elimination_race, rounds
 from simtune_optimizer.tuning.ranking import Ranking
 from simtune_optimizer.tuning.refinement import refine
 from simtune_optimizer.tuning.runs import Sample
@@ -28,9 +28,9 @@ def bowl(config, budget, sample):
 
 
 def tune(error=bowl, **changes):
-    record = Record()
-    points, asked = drive(front.tune(plan(**changes), record), error)
-    return points, record, asked
+    log = TrialLog()
+    points, asked = drive(front.tune(plan(**changes), log), error)
+    return points, log, asked
 
 
 def cost(requests):
@@ -67,8 +67,8 @@ def test_one_pass_serves_several_budgets_only_without_a_threshold(raced):
 
 def test_racing_costs_a_fraction_of_the_plain_protocol():
     _, _, few = tune(trials=200)
-    _, record, many = tune(trials=200, racing=False)
-    assert [(t.number, t.runs) for t in record.trials] == [(n, 128) for n in range(1, 201)]
+    _, log, many = tune(trials=200, racing=False)
+    assert [(t.number, t.runs) for t in log.trials] == [(n, 128) for n in range(1, 201)]
     assert cost(few) < cost(many) / 2
 
 
@@ -82,8 +82,8 @@ def test_what_excels_only_on_the_searchs_instances_is_not_chosen_or_reported():
         is_search = 0 in sample.instances
         return 2 if config == CMAConfig() else config.sigma0 if is_search else 3
 
-    points, record, _ = tune(overfitted)
-    assert min(trial.scores.utility for trial in record.trials) < 0.1
+    points, log, _ = tune(overfitted)
+    assert min(trial.scores.utility for trial in log.trials) < 0.1
     assert [(p.config, p.against_default.own.value.utility, p.dominated) for p in points] == [
         (CMAConfig(), 2, False),
         (CMAConfig(), 2, True),
@@ -100,9 +100,9 @@ def test_the_thesis_methods_spend_equally_and_only_the_mies_moves_numbers():
         return 1 + (not config.active) + config.elitist + abs(config.parent_ratio - 0.4)
 
     found = {m: tune(error, method=m, budgets=(40,)) for m in ("ga", "mies", "two-stage")}
-    assert len({sum(t.runs for t in record.trials) for _, record, _ in found.values()}) == 1
-    for method, ((point,), record, _) in found.items():
-        assert len({trial.config for trial in record.trials}) == 120
+    assert len({sum(t.runs for t in log.trials) for _, log, _ in found.values()}) == 1
+    for method, ((point,), log, _) in found.items():
+        assert len({trial.config for trial in log.trials}) == 120
         assert point.config.active and not point.config.elitist
         best = 0.5 if method == "ga" else 0.4
         assert point.config.parent_ratio == pytest.approx(best, abs=0.02)
@@ -113,7 +113,7 @@ def test_the_thesis_methods_spend_equally_and_only_the_mies_moves_numbers():
 
 def test_a_knock_out_puts_the_best_first_and_gives_only_the_best_all_runs():
     configs = [CMAConfig(sigma0=k / 12) for k in range(12, 0, -1)]
-    race = knock_out(configs, 10, Sample.of(range(32), 1), Ranking(), (1 / 16, 1 / 4))
+    race = elimination_race(configs, 10, Sample.of(range(32), 1), Ranking(), (1 / 16, 1 / 4))
     finishes, _ = drive(race, lambda config, *_: config.sigma0)
     assert list(finishes) == configs[::-1]
     assert [len(finish.runs) for finish in finishes.values()] == [32] * 4 + [8] * 8
@@ -144,8 +144,8 @@ def test_refinement_moves_towards_a_step_size_that_the_searchs_instances_hide():
         return 1 + (config.sigma0 - best) ** 2
 
     sizes = {"budgets": (10,), "trials": 500, "search": Sample.of(range(2), 4)}
-    (point,), record, _ = tune(misleading, **sizes)
-    finalists = sorted(record.trials, key=lambda trial: trial.scores)[: front.FINALISTS]
+    (point,), log, _ = tune(misleading, **sizes)
+    finalists = sorted(log.trials, key=lambda trial: trial.scores)[: front.FINALISTS]
     assert max(trial.config.sigma0 for trial in finalists) < 0.35
     assert point.config.sigma0 > 0.42
 

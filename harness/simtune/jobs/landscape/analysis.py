@@ -13,8 +13,8 @@ from simtune.runtime.driver import Driver
 from simtune.runtime.job import Job
 from simtune.runtime.pace import Pace
 from simtune.study.study import Study
+from simtune_optimizer.arrays import Floats
 from simtune_optimizer.landscape.features import Design, standardised, usable_sample
-from simtune_optimizer.landscape.geometry import Array
 from simtune_optimizer.landscape.matching import compare, halves
 
 
@@ -47,7 +47,7 @@ def analyse(job: Job, driver: Driver) -> Analysis:
     )
 
 
-def _sample(study: Study, evaluations: Sequence[Evaluation]) -> tuple[Array, Array]:
+def _sample(study: Study, evaluations: Sequence[Evaluation]) -> tuple[Floats, Floats]:
     """The successful samples, in BBOB's box and with less being better."""
     parameters = study.free.items()
     samples = [each for each in evaluations if each.role == "sample"]
@@ -71,7 +71,7 @@ class _Extractor:
         self.pace = Pace()
         self._show()
 
-    def features(self, x: Array, values: Array) -> list[dict[str, float]]:
+    def features(self, x: Floats, values: Floats) -> list[dict[str, float]]:
         design, rows = Design(x), []
         problems = map(standardised, values) if self.job.study.landscape.standardise else values
         with contextlib.closing(design.features_of_each(problems)) as found:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from simtune_models import bbob
-from simtune_optimizer.landscape.geometry import Array
+from simtune_optimizer.arrays import Floats
 
 FUNCTIONS = range(1, 25)
 INSTANCES = range(5)  # as in the paper
@@ -17,7 +17,7 @@ def reference_functions(blends: int) -> dict[str, int | bbob.Blend]:
     return plain | {f"blend{number}": _blend(number) for number in range(1, blends + 1)}
 
 
-def values_at(x: Array, function: int | bbob.Blend, instances: range = INSTANCES) -> Array:
+def values_at(x: Floats, function: int | bbob.Blend, instances: range = INSTANCES) -> Floats:
     """The function as COCO defines it, with its optimal value added: (instances, samples)."""
     batch = bbob.batch(function, x.shape[1], instances)
     gaps = np.empty((len(x), len(instances)))

@@ -26,8 +26,8 @@ from simtune.store.entries import (
 from simtune.study.reading import Overrides, read_study
 from simtune.study.study import Study
 from simtune_optimizer.tuning.front import find_winners
-from simtune_optimizer.tuning.plan import Plan, Record
-from simtune_optimizer.tuning.runs import Request, Search, together
+from simtune_optimizer.tuning.plan import Plan, TrialLog
+from simtune_optimizer.tuning.runs import Experiment, RunRequest, together
 from simtune_optimizer.tuning.verdicts import compare
 
 DIMENSIONS = (2, 3, 5)
@@ -148,12 +148,12 @@ def _plans(study: Study, function: int, dimension: int) -> tuple[list[Plan], Ben
     return plans, bench
 
 
-def _contest(plans: list[Plan]) -> Search[list[dict[str, Any]]]:
+def _contest(plans: list[Plan]) -> Experiment[list[dict[str, Any]]]:
     """Each method's winner, scored on unseen instances and compared with the GA's."""
-    (budget,), ranking, records = plans[0].budgets, plans[0].ranking, [Record() for _ in plans]
+    (budget,), ranking, records = plans[0].budgets, plans[0].ranking, [TrialLog() for _ in plans]
     found = yield from together(map(find_winners, plans, records))
     winners = [winner[budget] for winner in found]
-    outcomes = yield [Request(winner, (budget,), plans[0].validation) for winner in winners]
+    outcomes = yield [RunRequest(winner, (budget,), plans[0].validation) for winner in winners]
     ga = outcomes[METHODS.index("ga")][budget]
     rows = []
     for method, winner, outcome, record in zip(METHODS, winners, outcomes, records, strict=True):
@@ -177,7 +177,7 @@ def _contest(plans: list[Plan]) -> Search[list[dict[str, Any]]]:
     return rows
 
 
-def _best_so_far(record: Record) -> list[tuple[float, float]]:
+def _best_so_far(record: TrialLog) -> list[tuple[float, float]]:
     """The best ERT and FCE after each generation, among the trials that had all their runs."""
     runs = max(trial.runs for trial in record.trials)
     complete = [trial for trial in record.trials if trial.runs == runs]

@@ -13,7 +13,7 @@ from simtune.runtime.pace import Pace
 from simtune.study.reading import Overrides, read_study
 from simtune.study.study import Study
 from simtune_optimizer.tuning import front
-from simtune_optimizer.tuning.plan import Record
+from simtune_optimizer.tuning.plan import TrialLog
 
 
 def tune(
@@ -61,7 +61,7 @@ KIND = JobKind(
 def _search(job: Job, progress: bool) -> None:
     """Always from the first trial: the stored runs replay what was done before."""
     plan, bench = make_plan(job.study)
-    record, pace, total = Record(), Pace(), front.count_trials(plan)
+    record, pace, total = TrialLog(), Pace(), front.count_trials(plan)
     store_front(job.store, [])
     job.store.tuning.clear_trials()
     job.record_progress("trial", 0, total)

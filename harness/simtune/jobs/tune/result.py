@@ -21,7 +21,7 @@ from simtune.study.study import Study
 from simtune_optimizer.config import CMAConfig
 from simtune_optimizer.tuning.plan import Trial
 from simtune_optimizer.tuning.ranking import Scores
-from simtune_optimizer.tuning.verdicts import Point
+from simtune_optimizer.tuning.verdicts import BudgetWinner
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -121,11 +121,11 @@ def store_trials(store: Store, trials: Sequence[Trial]) -> None:
         store.tuning.add_trial(TrialRecord(*figures, settings_of(t.config)))
 
 
-def store_front(store: Store, points: Sequence[Point]) -> None:
+def store_front(store: Store, points: Sequence[BudgetWinner]) -> None:
     store.put(FRONT, [_front_row(point) for point in points])
 
 
-def _front_row(point: Point) -> Row:
+def _front_row(point: BudgetWinner) -> Row:
     comparison = point.against_default
     figures = {
         f"{whose}{measure}{end}": value

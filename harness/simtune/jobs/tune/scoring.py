@@ -11,7 +11,8 @@ import numpy as np
 from simtune.jobs.tune.executor import TaskExecutor
 from simtune.jobs.tune.tasks import Bench, TuningTask, join, split
 from simtune.store.store import Store
-from simtune_optimizer.tuning.runs import Array, Outcome, Request, Search
+from simtune_optimizer.arrays import Floats
+from simtune_optimizer.tuning.runs import Experiment, RunRequest, RunsByBudget
 
 T = TypeVar("T")
 
@@ -32,7 +33,7 @@ class Scorer:
         self.unsaved: dict[str, bytes] = {}
         self.committed_at = time.monotonic()
 
-    def carry_out(self, search: Search[T], bench: Bench) -> T:
+    def carry_out(self, search: Experiment[T], bench: Bench) -> T:
         try:
             requests = next(search)
             while True:
@@ -43,7 +44,7 @@ class Scorer:
         finally:
             self._commit()
 
-    def _answer(self, requests: list[Request], bench: Bench) -> list[Outcome]:
+    def _answer(self, requests: list[RunRequest], bench: Bench) -> list[RunsByBudget]:
         parts = [{_key(task): task for task in split(request, bench)} for request in requests]
         tasks = {key: task for part in parts for key, task in part.items()}
         with self.store.transaction():
@@ -80,5 +81,5 @@ def _size(task: TuningTask) -> int:
     return task["budgets"][-1] * len(task["instances"])
 
 
-def _decode(stored: bytes, task: TuningTask) -> Array:
+def _decode(stored: bytes, task: TuningTask) -> Floats:
     return np.frombuffer(stored, STORED_TYPE).reshape(-1, len(task["instances"]))

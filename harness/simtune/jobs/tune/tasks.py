@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from simtune.benchmarking.references import reference
 from simtune.benchmarking.runs import run_pairs
 from simtune.pool.worker import Worker
+from simtune_optimizer.arrays import Floats
 from simtune_optimizer.config import CMAConfig
-from simtune_optimizer.tuning.runs import Array, Outcome, Request, Runs, Sample
+from simtune_optimizer.tuning.runs import RunRequest, Runs, RunsByBudget, Sample
 
 WORK_PER_TASK = 2e9  # evaluations times (dimension + 10) squared: about half a second
 RUNS_PER_TASK = (16, 256)
@@ -40,7 +41,7 @@ class TuningTask(TypedDict):
     repeats: list[int]  # which run on its instance each one is
 
 
-def split(request: Request, bench: Bench) -> list[TuningTask]:
+def split(request: RunRequest, bench: Bench) -> list[TuningTask]:
     instances, repeats = _by_instance(request.sample)[1:]
     work = request.budgets[-1] * bench.seats * (bench.dimension + 10) ** 2
     fewest, most = RUNS_PER_TASK
@@ -62,7 +63,7 @@ def split(request: Request, bench: Bench) -> list[TuningTask]:
     ]
 
 
-def join(request: Request, bench: Bench, results: list[Array]) -> Outcome:
+def join(request: RunRequest, bench: Bench, results: list[Floats]) -> RunsByBudget:
     """The inverse of `split`. A result has a row of errors for each budget, then evaluations."""
     sample, order = request.sample, _by_instance(request.sample)[0]
     table = np.hstack(results).reshape(len(request.budgets) + 1, -1, len(sample))

@@ -16,7 +16,7 @@ from simtune.jobs.tune.planning import make_plan, with_defaults
 from simtune.jobs.tune.tasks import BatchWorker, Bench, join, split
 from simtune.pool.ray.environment import private_environment
 from simtune.study.identity import changed_settings
-from simtune_optimizer.tuning.runs import Request, Sample
+from simtune_optimizer.tuning.runs import RunRequest, Sample
 from tests.harness.studies import EXAMPLES, command, wait_until
 
 STUDY = """\
@@ -185,7 +185,7 @@ def test_a_smaller_budget_read_from_a_pass_is_exactly_its_own_run(population):
     config, bench = simtune.CMAConfig(population=population), Bench((1, 8), 4, 8, None, 1)
 
     def answer(budgets, sample):
-        request = Request(config, budgets, sample)
+        request = RunRequest(config, budgets, sample)
         results = [np.array(BatchWorker().run(task)) for task in split(request, bench)]
         return join(request, bench, results)[5].delta_f
 

@@ -1,4 +1,4 @@
-"""The engine's memory: one record of settings, one record per run, and the arrays of each pack."""
+"""The memory of the kernels: one record of settings, one per run, and the arrays of each group."""
 
 import dataclasses
 import math
@@ -8,17 +8,20 @@ from typing import Any, NamedTuple, get_args, get_type_hints
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from simtune_optimizer.arrays import Floats
 from simtune_optimizer.config import CMAConfig
-from simtune_optimizer.engine.draws import quasi_random_table
-from simtune_optimizer.engine.lanes import LANES, STRIP
+from simtune_optimizer.formulas import divide_up
+from simtune_optimizer.kernels.draws import quasi_random_table
+from simtune_optimizer.kernels.lanes import LANES, STRIP
 
-Floats = NDArray[np.float64]
 Record = Any  # one element of a structured array; compiled code reads its fields as attributes
 Records = Any
 
 PROBES = 2  # TPA's, in the first slots: forward, then backward
 INFEASIBLE = 1e200  # values from here up stand for constraint violations
 MAX_POPULATION = 4000  # restarts grow no further, which bounds memory
+_CACHE_LINE = 64  # bytes
+_SMALLEST_MAPPED = 1 << 19  # bytes
 
 # A setting with named options is stored as the option's position.
 _OPTIONS = {
@@ -35,7 +38,8 @@ def _fields(kind: type, *names: str) -> list[tuple[str, type]]:
     return [(name, kind) for name in names]
 
 
-# CMAConfig's fields, with NaN for None, and then the task. A serial budget has one seat.
+# CMAConfig's fields, with NaN for None, and then the problem's sizes and the target.
+# A serial budget counts single evaluations, so it has one seat.
 SETTINGS = np.dtype(
     [
         (field.name, np.int64 if field.name in (*_OPTIONS, "population") else np.float64)
@@ -46,8 +50,8 @@ SETTINGS = np.dtype(
     align=True,
 )
 
-# What a run remembers. `CMAES.state` stores these by name, so the names are a file format.
-REMEMBERED: list[tuple[str, type]] = [
+# The fields of a run that `CMAES.state` stores by name. The names are a file format.
+STORED_FIELDS: list[tuple[str, type]] = [
     ("seed", np.uint64),
     ("iteration", np.int64),
     ("evaluations", np.int64),
@@ -61,7 +65,7 @@ REMEMBERED: list[tuple[str, type]] = [
     ("converged", np.int64),
     ("repairs", np.int64),
     ("restarts", np.int64),
-    ("level_generations", np.int64),  # in a row, with values that hardly differ
+    ("level_generations", np.int64),  # flat ones in a row: their values hardly differ
     ("stalled_generations", np.int64),  # in a row, with no better best or median
     ("small_regime", np.int64),  # this and the next three are BIPOP's
     ("small_evaluations", np.int64),
@@ -69,8 +73,8 @@ REMEMBERED: list[tuple[str, type]] = [
     ("large_population", np.float64),
     ("sigma", np.float64),
     ("success", np.float64),  # the smoothed signal of TPA or MSR
-    ("progress", np.float64),  # the smoothed signal that `settle` heeds
-    ("narrowing", np.float64),  # how much of the log step size `finish` has taken
+    ("progress", np.float64),  # the smoothed signal that `settle` acts on
+    ("narrowing", np.float64),  # by how much `finish` has lowered the log step size
     ("lowest", np.float64),  # this and the next: among this generation's values so far
     ("highest", np.float64),
     ("last_median", np.float64),
@@ -78,26 +82,36 @@ REMEMBERED: list[tuple[str, type]] = [
     ("restart_best", np.float64),  # over the finished generations since the last restart
     ("best_value", np.float64),
 ]
-RUN = np.dtype(
-    REMEMBERED
-    # Derived from the settings and the population.
-    + _fields(np.int64, "cautious")  # set by the guard: the rates are the textbook's
-    + _fields(np.int64, "contestants", "parents")
-    + _fields(np.float64, "mueff", "c1", "cc", "cmu", "csigma", "damping")
-    # Working values of one iteration.
-    + _fields(np.int64, "offered", "drawing", "complete", "learning", "ranked", "budget_needed")
-    + _fields(np.int64, "size")  # of the generation that has just ended
-    + _fields(np.float64, "median", "decay", "path_gain")
-    + _fields(np.int64, "in_use", "column", "evaluations_to_target"),
-    align=True,
-)
+# The fields that follow from the settings and the population. `iteration.prepare` restores them.
+_DERIVED_FIELDS: list[tuple[str, type]] = [
+    ("cautious", np.int64),  # set by the guard: the rates are the textbook's
+    ("rank_count", np.int64),  # how many ranks have a weight
+    ("parents", np.int64),
+    *_fields(np.float64, "mueff", "c1", "cc", "cmu", "csigma", "damping"),
+]
+_WORKING_FIELDS: list[tuple[str, type]] = [
+    ("offered", np.int64),  # how many candidates the next `ask` hands out; 0 once the run has ended
+    ("drawing", np.int64),  # whether this `ask` draws a new generation
+    ("complete", np.int64),  # whether this `tell` has ended a generation
+    ("learning", np.int64),  # whether that generation's values differ, so that it is learnt from
+    ("ranked", np.int64),  # how many of its candidates were ranked
+    ("budget_needed", np.int64),  # the smallest budget under which the run gets this far
+    ("size", np.int64),  # how many candidates of that generation were evaluated
+    ("median", np.float64),  # of its ranked values
+    ("decay", np.float64),  # the factor on the old covariance in its update
+    ("h_sigma", np.float64),  # 0 while the covariance path is stalled, else 1
+    ("in_use", np.int64),  # 0 for the lanes that only fill up the last group
+    ("column", np.int64),  # in the arrays of `ask` and `tell`
+    ("evaluations_to_target", np.int64),  # 0 until the target is reached
+]
+RUN = np.dtype(STORED_FIELDS + _DERIVED_FIELDS + _WORKING_FIELDS, align=True)
 
 # One new best value. `budget_needed` is the smallest budget under which a run gets this far.
 IMPROVEMENT = np.dtype([*_fields(np.int64, "run", "evaluation", "budget_needed"), ("value", float)])
 
 
-class Packs(NamedTuple):
-    """Each array is (packs, ..., LANES); coordinates are padded with zeros to whole strips.
+class Groups(NamedTuple):
+    """The runs' arrays, each (groups, ..., LANES). Zeros pad the coordinates to whole strips.
 
     A run's first `population` slots hold its offspring, and the next ones its elites.
     """
@@ -118,31 +132,31 @@ class Packs(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """Working memory that the packs use in turn."""
+    """Working memory that the groups use in turn."""
 
-    words: NDArray[np.uint64]
+    words: NDArray[np.uint64]  # random bits
     normals: NDArray[np.float32]  # (LANES, draws)
     vectors: Floats  # (slots, coordinates, LANES)
-    keys: Floats  # this and the next three are (slots, LANES)
-    order: Floats
-    mean_shares: Floats
-    covariance_shares: Floats
-    rows: NDArray[np.int64]
+    keys: Floats  # by rank: the values. This and the next three are (slots, LANES)
+    order: Floats  # by rank: the slots
+    mean_weights: Floats  # by slot
+    covariance_weights: Floats  # by slot
+    rows: NDArray[np.int64]  # the slots that have a weight
 
 
-class Engine(NamedTuple):
+class CMAMemory(NamedTuple):
     """Everything the kernels need for one block of runs."""
 
     settings: Records
     lower: Floats
     upper: Floats
     sequence: NDArray[np.uint32]  # empty unless the sampler is quasi-random
-    packs: Packs
+    groups: Groups
     scratch: Scratch
 
 
 def checked_box(lower: ArrayLike, upper: ArrayLike) -> tuple[Floats, Floats]:
-    """The bounds as arrays, or a ValueError that names the first bad one."""
+    """Return the bounds as arrays, or raise a ValueError that names the first bad one."""
     low, high = np.array(lower, dtype=float), np.array(upper, dtype=float)
     if low.ndim != 1 or low.shape != high.shape or low.size == 0:
         raise ValueError(
@@ -166,7 +180,7 @@ def settings_record(
     serial: bool = False,
     target: float | None = None,
 ) -> Records:
-    """The settings as compiled code reads them. A serial budget counts single evaluations."""
+    """Return the settings as compiled code reads them. A serial budget counts evaluations."""
     config.check(dimension, seats, None if serial else budget)
     values = vars(config) | {name: _OPTIONS[name].index(getattr(config, name)) for name in _OPTIONS}
     values |= {
@@ -177,12 +191,17 @@ def settings_record(
         "serial": serial,
         "target": target,
     }
-    row = (values[name] for name in SETTINGS.names or ())
-    return np.array([tuple(math.nan if value is None else value for value in row)], SETTINGS)
+    row = [math.nan if values[name] is None else values[name] for name in SETTINGS.names or ()]
+    return np.array([tuple(row)], SETTINGS)
 
 
-def allocate(settings: Records, lower: Floats, upper: Floats, seeds: NDArray[np.uint64]) -> Engine:
-    """Memory for one run per seed. Slots that no restart reaches are never paged in."""
+def allocate(
+    settings: Records, lower: Floats, upper: Floats, seeds: NDArray[np.uint64]
+) -> CMAMemory:
+    """Allocate the memory for one run per seed.
+
+    Slots that no restart reaches are never paged in.
+    """
     chosen = settings[0]
     n, largest = lower.size, int(chosen["population"])
     if chosen["restart"] != NO_RESTART:
@@ -190,9 +209,9 @@ def allocate(settings: Records, lower: Floats, upper: Floats, seeds: NDArray[np.
     slots = largest * (2 if chosen["elitist"] else 1) + 2  # kernels work on pairs of rows
     if chosen["complementary"]:
         slots = max(slots, n + 2)
-    count = -(-seeds.size // LANES)
+    count = divide_up(seeds.size, LANES)
     # An odd number of strips spreads a column of a matrix over all the sets of the cache.
-    padded = (-(-n // STRIP) | 1) * STRIP
+    padded = (divide_up(n, STRIP) | 1) * STRIP
 
     runs = np.zeros(count * LANES, RUN)
     runs["seed"][: seeds.size] = seeds
@@ -202,51 +221,55 @@ def allocate(settings: Records, lower: Floats, upper: Floats, seeds: NDArray[np.
     matrices = aligned_zeros(2, count, padded, padded)  # covariance, factor
     candidates = aligned_zeros(2, count, slots, padded)  # steps, points
     numbers = aligned_zeros(3, count, slots)  # lengths, values, weights
-    packs = Packs._make([runs.reshape(count, LANES), *vectors, *matrices, *candidates, *numbers])
-    keys, order, mean_shares, covariance_shares = aligned_zeros(4, slots)
+    groups = Groups._make([runs.reshape(count, LANES), *vectors, *matrices, *candidates, *numbers])
+    keys, order, mean_weights, covariance_weights = aligned_zeros(4, slots)
     scratch = Scratch(
         _zeros(slots * padded // 2 + 32, np.uint64),
         _zeros(LANES * (slots * padded + 64), np.float32).reshape(LANES, -1),
         aligned_zeros(slots, padded),
         keys,
         order,
-        mean_shares,
-        covariance_shares,
+        mean_weights,
+        covariance_weights,
         np.zeros(slots, np.int64),
     )
     sequence = quasi_random_table(_OPTIONS["sampler"][chosen["sampler"]], n)
-    return Engine(settings, lower, upper, sequence, packs, scratch)
+    return CMAMemory(settings, lower, upper, sequence, groups, scratch)
 
 
 def _zeros(size: int, kind: type) -> NDArray[Any]:
-    """Large arrays are mostly room for restarts: mapping them spares clearing the unused part."""
+    """Return an array of zeros, which is memory-mapped if it is large.
+
+    Large arrays are mostly room for restarts, and mapping spares clearing the unused part.
+    """
     length = size * np.dtype(kind).itemsize
-    if length < 1 << 19:
+    if length < _SMALLEST_MAPPED:
         return np.zeros(size, kind)
     return np.frombuffer(mmap.mmap(-1, length, access=mmap.ACCESS_COPY), kind)
 
 
 def aligned_zeros(*shape: int) -> Floats:
-    """Zeros of shape (*shape, LANES) that start on a cache line, so that no load straddles two."""
+    """Return zeros of shape (*shape, LANES) that start on a cache line, for faster loads."""
     size = math.prod(shape) * LANES
-    memory = _zeros(size + 8, np.float64)
-    start = -memory.ctypes.data % 64 // 8
-    return memory[start : start + size].reshape(*shape, LANES)
+    buffer = _zeros(size + _CACHE_LINE // 8, np.float64)
+    bytes_to_next_line = -buffer.ctypes.data % _CACHE_LINE
+    start = bytes_to_next_line // buffer.itemsize
+    return buffer[start : start + size].reshape(*shape, LANES)
 
 
-def set_start(engine: Engine, x0: ArrayLike) -> None:
+def set_start(memory: CMAMemory, x0: ArrayLike) -> None:
     """Centre every run's first search on `x0`, which is in the user's units."""
-    start, lower, upper = np.asarray(x0, dtype=float), engine.lower, engine.upper
+    start, lower, upper = np.asarray(x0, dtype=float), memory.lower, memory.upper
     if start.shape != lower.shape:
         raise ValueError(f"x0 must hold {lower.size} numbers, but its shape is {start.shape}")
     inside = (lower <= start) & (start <= upper)
     if not inside.all():
         i = inside.argmin()
         raise ValueError(f"x0[{i}] = {start[i]} is outside its bounds [{lower[i]}, {upper[i]}]")
-    engine.packs.mean[:, : lower.size] = ((start - lower) / (upper - lower))[:, None]
+    memory.groups.mean[:, : lower.size] = ((start - lower) / (upper - lower))[:, None]
 
 
-def user_units(engine: Engine, unit: Floats) -> Floats:
-    """Points of the unit cube, padded or not, exactly as `ask` scales them."""
-    lower, upper = engine.lower, engine.upper
+def user_units(memory: CMAMemory, unit: Floats) -> Floats:
+    """Scale points of the unit cube, padded or not, to the user's box exactly as `ask` does."""
+    lower, upper = memory.lower, memory.upper
     return np.minimum(lower + unit[..., : lower.size] * (upper - lower), upper)

@@ -34,7 +34,8 @@ def inline(function: F) -> F:
 
 
 for _formula in (
-    formulas.contestant_count,
+    formulas.divide_up,
+    formulas.rank_count,
     formulas.parent_count,
     formulas.raw_weight,
     formulas.selection_mass,

@@ -1,4 +1,4 @@
-"""Linear algebra on all the lanes of a pack. Matrix products sum two strips at a time."""
+"""Linear algebra on all the lanes of a group. Matrix products sum two strips at a time."""
 
 import math
 
@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from simtune_numba.memory import store
 from simtune_numba.simd import Vector, maximum, minimum, muladd, where
-from simtune_optimizer.engine.jit import subroutine
-from simtune_optimizer.engine.lanes import STRIP, full, full_strip, load, load_strip, sum_strip
-from simtune_optimizer.engine.state import Floats
+from simtune_optimizer.arrays import Floats
+from simtune_optimizer.kernels.jit import subroutine
+from simtune_optimizer.kernels.lanes import STRIP, full, full_strip, load, load_strip, sum_strip
 
 TINY = 1e-200  # keeps a vector of zeros from dividing by zero
 _SMALLEST_PIVOT = 1e-15  # of the diagonal entry it came from: anything less is rounding error
@@ -17,7 +17,7 @@ _SMALLEST_PIVOT = 1e-15  # of the diagonal entry it came from: anything less is 
 
 @subroutine
 def squared_length(vector: Floats, n: int) -> Vector:
-    """Of a (coordinates, LANES) array."""
+    """Return the squared length of a (coordinates, LANES) array, for each run."""
     squares = full_strip(0.0)
     for i in range(0, n, STRIP):
         squares = muladd(load_strip(vector, i), load_strip(vector, i), squares)
@@ -26,28 +26,31 @@ def squared_length(vector: Floats, n: int) -> Vector:
 
 @subroutine
 def scale(vector: Floats, factor: Vector, n: int) -> None:
-    """Multiply in place."""
+    """Multiply a (coordinates, LANES) array in place, by each run's own factor."""
     for i in range(0, n, STRIP):
         store(vector, i, load_strip(vector, i) * factor)
 
 
 @subroutine
 def orthogonalise(
-    vectors: Floats, start: int, row: int, squares: Floats, shares: Floats, n: int
+    vectors: Floats, start: int, row: int, squares: Floats, projections: Floats, n: int
 ) -> None:
-    """Gram-Schmidt: make `row` orthogonal to the rows from `start`, whose lengths² are given."""
+    """Make `row` orthogonal to the rows from `start` up to it, by Gram-Schmidt.
+
+    `squares` holds the squared lengths of those rows, and `projections` is working space.
+    """
     for k in range(start, row, 2):
         first = second = full_strip(0.0)
         for i in range(0, n, STRIP):
             entries = load_strip(vectors, row, i)
             first = muladd(entries, load_strip(vectors, k, i), first)
             second = muladd(entries, load_strip(vectors, k + 1, i), second)
-        store(shares, k, -sum_strip(first) / maximum(load(squares, k), TINY))
-        store(shares, k + 1, -sum_strip(second) / maximum(load(squares, k + 1), TINY))
+        store(projections, k, -sum_strip(first) / maximum(load(squares, k), TINY))
+        store(projections, k + 1, -sum_strip(second) / maximum(load(squares, k + 1), TINY))
     for i in range(0, n, STRIP):
         rest = load_strip(vectors, row, i)
         for k in range(start, row):
-            rest = muladd(load(shares, k), load_strip(vectors, k, i), rest)
+            rest = muladd(load(projections, k), load_strip(vectors, k, i), rest)
         store(vectors, row, i, rest)
 
 
@@ -67,7 +70,7 @@ def colour(vectors: Floats, count: int, factor: Floats, n: int) -> None:
 
 @subroutine
 def whiten(y: Floats, factor: Floats, z: Floats, n: int) -> None:
-    """The inverse of `colour`, for one vector: write the z that has z @ factor = y."""
+    """Write the z that has z @ factor = y. This is the inverse of `colour`, for one vector."""
     for i in range(0, n, STRIP):
         store(z, i, load_strip(y, i))
     for i in range(n):
@@ -81,7 +84,7 @@ def whiten(y: Floats, factor: Floats, z: Floats, n: int) -> None:
 def add_outer_products(
     matrix: Floats, decay: Vector, left: Floats, right: Floats, rows: NDArray[np.int64], n: int
 ) -> None:
-    """Upper triangle of matrix = decay * matrix + the sum of outer(left[k], right[rows[k]])."""
+    """Set the upper triangle of `matrix` to decay·matrix + Σ outer(left[k], right[rows[k]])."""
     for i in range(0, n, 2):
         for j in range(i - i % STRIP, n, STRIP):
             first, second = decay * load_strip(matrix, i, j), decay * load_strip(matrix, i + 1, j)
@@ -95,7 +98,7 @@ def add_outer_products(
 
 @subroutine
 def cholesky(matrix: Floats, factor: Floats, n: int) -> Vector:
-    """Factorise from the upper triangle. Returns the mask of lanes that are positive definite."""
+    """Factorise from the upper triangle. Return 1 in each positive definite lane, else 0."""
     definite = full(1.0)
     for i in range(0, n, 2):
         start = i - i % STRIP
@@ -110,9 +113,9 @@ def cholesky(matrix: Floats, factor: Floats, n: int) -> Vector:
         for row in range(i, min(i + 2, n)):
             above = load(factor, i, row) if row > i else full(0.0)
             pivot = muladd(-above, above, load(factor, row, row))
-            sound = pivot > maximum(_SMALLEST_PIVOT * load(matrix, row, row), TINY)
-            definite *= sound
-            inverse = 1.0 / math.sqrt(where(sound, pivot, 1.0))
+            is_positive = pivot > maximum(_SMALLEST_PIVOT * load(matrix, row, row), TINY)
+            definite *= is_positive
+            inverse = 1.0 / math.sqrt(where(is_positive, pivot, 1.0))
             for j in range(start, n, STRIP):
                 rest = muladd(-above, load_strip(factor, i, j), load_strip(factor, row, j))
                 store(factor, row, j, rest * inverse)
@@ -125,7 +128,8 @@ def cholesky(matrix: Floats, factor: Floats, n: int) -> Vector:
 def sort_pairs(keys: Floats, labels: Floats, count: int) -> None:
     """Sort by key, then label, with Batcher's merge exchange (Knuth, algorithm 5.2.2M).
 
-    Its comparisons do not depend on the data, so all lanes go through it together.
+    Its comparisons do not depend on the data, so all lanes go through it together. The names
+    p, q and r are Knuth's.
     """
     top = 1
     while 2 * top < count:
@@ -145,5 +149,7 @@ def sort_pairs(keys: Floats, labels: Floats, count: int) -> None:
                 store(labels, i + distance, where(swap, label_a, label_b))
                 i += 1
                 i += (i & p) ^ r  # on to the next i with i & p == r
-            q, r, distance = q // 2, p, q - p
+            distance = q - p
+            q //= 2
+            r = p
         p //= 2

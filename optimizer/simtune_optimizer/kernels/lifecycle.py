@@ -1,38 +1,32 @@
-"""Starting a search, keeping it numerically sound, and ending or restarting it."""
+"""Starting a search, keeping it numerically stable, and ending or restarting it."""
 
 import math
 
 from simtune_numba.simd import count_nonzero, lane_of
-from simtune_optimizer.engine import draws, linalg, schedule
-from simtune_optimizer.engine.jit import subroutine
-from simtune_optimizer.engine.lanes import LANES
-from simtune_optimizer.engine.state import (
-    IPOP,
-    MAX_POPULATION,
-    NO_RESTART,
-    Floats,
-    Record,
-    Records,
-)
+from simtune_optimizer.arrays import Floats
+from simtune_optimizer.kernels import draws, linalg, schedule
+from simtune_optimizer.kernels.jit import subroutine
+from simtune_optimizer.kernels.lanes import LANES
+from simtune_optimizer.kernels.state import IPOP, MAX_POPULATION, NO_RESTART, Record, Records
 
 # Spreads are standard deviations of the search distribution, in box widths.
 _LARGEST_SPREAD = 10.0
 _PLATEAU_SPREAD = 0.5  # a plateau widens the search up to this
 _PLATEAU_GROWTH = 1.5
 _COLLAPSED = 1e-13  # a few hundred representable numbers across
-_NARROW = 1e-4  # of sigma0: level values now mean the objective's resolution, not a plateau
-_LEVEL = 1e-14  # relative difference between a generation's values
-_LEVEL_WITH_RESTARTS = 1e-12  # the last digits are worth less than a fresh start
-_LEVEL_GENERATIONS = 5
+_NARROW = 1e-4  # of sigma0: flat values now mean the objective's resolution, not a plateau
+_FLAT = 1e-14  # the relative difference between a generation's values
+_FLAT_WITH_RESTARTS = 1e-12  # the last digits are worth less than a fresh start
+_FLAT_GENERATIONS = 5
 _LARGEST_AXIS_RATIO = 1e7  # a condition number of 1e14
 _LARGEST_VARIANCE = 1e60
 
 
 @subroutine
-def forget_shape(
+def reset_covariance(
     run: Record, covariance: Floats, sigma_path: Floats, covariance_path: Floats, lane: int, n: int
 ) -> None:
-    """Go on with a round distribution and no history."""
+    """Reset the covariance to the identity, and clear the paths and the elites."""
     for i in range(n):
         sigma_path[i, lane] = covariance_path[i, lane] = 0.0
         for j in range(n):
@@ -45,7 +39,10 @@ def forget_shape(
 def choose_start(
     settings: Record, run: Record, mean: Floats, mean_shift: Floats, lane: int
 ) -> None:
-    """A uniform mean, and a random last move so that TPA's first probes are not wasted."""
+    """Draw a uniform mean, and reset the measures of progress.
+
+    It also draws a last move of the mean, so that TPA's first probes are not wasted.
+    """
     key = draws.stream(run.seed, draws.FOR_START, run.restarts)
     for i in range(settings.dimension):
         mean[i, lane] = draws.uniform(key, 2 * i)
@@ -56,8 +53,8 @@ def choose_start(
 
 
 @subroutine
-def choose_regime(settings: Record, run: Record) -> None:
-    """The population and step size after a restart. BIPOP follows Hansen (2009)."""
+def choose_restart_settings(settings: Record, run: Record) -> None:
+    """Choose the population and the step size after a restart. BIPOP follows Hansen (2009)."""
     run.restarts += 1
     run.sigma = settings.sigma0
     first = settings.population
@@ -76,7 +73,7 @@ def choose_regime(settings: Record, run: Record) -> None:
 
 @subroutine
 def largest_variance(covariance: Floats, lane: int, n: int) -> float:
-    """The largest diagonal entry, or infinity if one of them is out of all proportion."""
+    """Return the covariance's largest diagonal entry, or infinity if the diagonal is degenerate."""
     largest = 0.0
     for i in range(n):
         if not abs(covariance[i, i, lane]) < _LARGEST_VARIANCE:
@@ -86,8 +83,8 @@ def largest_variance(covariance: Floats, lane: int, n: int) -> float:
 
 
 @subroutine
-def spread_before(run: Record, factor: Floats, lane: int, n: int) -> float:
-    """How wide the search was by its last sound factor."""
+def last_valid_spread(run: Record, factor: Floats, lane: int, n: int) -> float:
+    """Return how wide the search was, by its last valid Cholesky factor."""
     widest = 0.0
     for i in range(n):
         widest = max(widest, factor[i, i, lane])
@@ -96,7 +93,7 @@ def spread_before(run: Record, factor: Floats, lane: int, n: int) -> float:
 
 @subroutine
 def factorise(runs: Records, covariance: Floats, factor: Floats, n: int) -> None:
-    """Factorise, adding as little to the diagonal of a degenerate covariance as that takes."""
+    """Compute the Cholesky factors, adding as little as it takes to a degenerate diagonal."""
     for attempt in range(100):  # from the 14th on, the addition outweighs the variances
         definite = linalg.cholesky(covariance, factor, n)
         if count_nonzero(definite) == LANES:
@@ -112,12 +109,12 @@ def factorise(runs: Records, covariance: Floats, factor: Floats, n: int) -> None
 
 @subroutine
 def track_progress(settings: Record, run: Record) -> None:
-    """Close a generation's books."""
+    """Update the run's counters and best values at the end of a generation."""
     improved = run.lowest < run.restart_best or run.median < run.best_median
     run.stalled_generations = 0 if improved else run.stalled_generations + 1
-    tolerance = _LEVEL if settings.restart == NO_RESTART else _LEVEL_WITH_RESTARTS
-    level = run.highest - run.lowest <= tolerance * abs(run.lowest)  # false if any has failed
-    run.level_generations = run.level_generations + 1 if level else 0
+    tolerance = _FLAT if settings.restart == NO_RESTART else _FLAT_WITH_RESTARTS
+    is_flat = run.highest - run.lowest <= tolerance * abs(run.lowest)  # false if any has failed
+    run.level_generations = run.level_generations + 1 if is_flat else 0
     run.restart_best = min(run.restart_best, run.lowest)
     run.best_median = min(run.best_median, run.median)
     if run.small_regime:
@@ -130,10 +127,10 @@ def track_progress(settings: Record, run: Record) -> None:
 
 
 @subroutine
-def is_exhausted(
+def limit_sigma_and_check_end(
     settings: Record, run: Record, covariance: Floats, factor: Floats, lane: int
 ) -> bool:
-    """Keep the step size in range, and say whether this search has nothing more to find."""
+    """Keep the step size in range, and say whether the search has converged or stalled."""
     n = settings.dimension
     widest = math.sqrt(largest_variance(covariance, lane, n))
     narrowest = widest
@@ -145,7 +142,7 @@ def is_exhausted(
         run.sigma *= _PLATEAU_GROWTH
     run.sigma = min(run.sigma, _LARGEST_SPREAD / widest)
 
-    if run.sigma * widest < _COLLAPSED or (narrow and run.level_generations >= _LEVEL_GENERATIONS):
+    if run.sigma * widest < _COLLAPSED or (narrow and run.level_generations >= _FLAT_GENERATIONS):
         return True
     if settings.restart == NO_RESTART:
         return False

@@ -1,29 +1,31 @@
-"""From values to weights: who competes, what each rank is worth, and who survives."""
+"""Selection: which candidates are ranked, what each rank weighs, and which become elites."""
 
 import math
 
 from simtune_numba.memory import store
 from simtune_numba.simd import count_nonzero, where
 from simtune_optimizer import formulas
-from simtune_optimizer.engine import linalg
-from simtune_optimizer.engine.jit import subroutine
-from simtune_optimizer.engine.lanes import gather, load
-from simtune_optimizer.engine.sampling import first_sampled_slot
-from simtune_optimizer.engine.state import CSA, Floats, Record, Records
+from simtune_optimizer.arrays import Floats
+from simtune_optimizer.kernels import linalg
+from simtune_optimizer.kernels.jit import subroutine
+from simtune_optimizer.kernels.lanes import gather, load
+from simtune_optimizer.kernels.sampling import first_sampled_slot
+from simtune_optimizer.kernels.state import CSA, Record, Records
 
 
 @subroutine
 def _given_or(run: Record, given: float, formula: float) -> float:
+    """Return the setting, or the textbook's value if the setting is NaN or the run is cautious."""
     return formula if run.cautious or math.isnan(given) else given
 
 
 @subroutine
 def derive_rates(settings: Record, run: Record) -> None:
-    """The constants that follow from the population (Hansen's tutorial, Table 1)."""
+    """Set the constants that follow from the population (Hansen's tutorial, Table 1)."""
     n = settings.dimension
-    run.contestants = formulas.contestant_count(run.population, settings.pairwise != 0)
-    run.parents = formulas.parent_count(run.contestants, _given_or(run, settings.parent_ratio, 0.5))
-    mueff = formulas.selection_mass(settings.weights, 0, run.parents, run.parents, run.contestants)
+    run.rank_count = formulas.rank_count(run.population, settings.pairwise != 0)
+    run.parents = formulas.parent_count(run.rank_count, _given_or(run, settings.parent_ratio, 0.5))
+    mueff = formulas.selection_mass(settings.weights, 0, run.parents, run.parents, run.rank_count)
     run.mueff = mueff
     run.c1 = _given_or(run, settings.c1, formulas.textbook_c1(n, mueff))
     alpha = _given_or(run, settings.alpha_mu, 2.0)
@@ -38,9 +40,13 @@ def derive_rates(settings: Record, run: Record) -> None:
 
 @subroutine
 def derive_weights(settings: Record, run: Record, weights: Floats, lane: int) -> None:
-    """The parents' weights sum to 1; the rest, which only the active update uses, to alpha."""
-    parents, count = run.parents, run.contestants
-    head = tail = 0.0
+    """Write the weight of each rank.
+
+    The parents' weights sum to 1. The sizes of the rest, which only the active update uses, sum to
+    alpha.
+    """
+    parents, count = run.parents, run.rank_count
+    head = tail = 0.0  # the sums of the parents' weights, and of the sizes of the others
     for rank in range(count):
         weight = formulas.raw_weight(settings.weights, rank, parents, count)
         weights[rank, lane] = weight
@@ -55,22 +61,25 @@ def derive_weights(settings: Record, run: Record, weights: Floats, lane: int) ->
 
 
 @subroutine
-def cut_short(settings: Record, run: Record) -> bool:
-    """Sequential selection: there are enough offspring to choose from, and one is a new best."""
+def ends_early(settings: Record, run: Record) -> bool:
+    """Say whether sequential selection ends the generation now.
+
+    It does once there are enough offspring to choose from, and one of them is a new best.
+    """
     if run.told <= run.parents * (2 if settings.pairwise else 1):
         return False
     return bool(run.lowest < run.restart_best)
 
 
 @subroutine
-def enter(
+def list_candidates(
     settings: Record, run: Record, values: Floats, keys: Floats, order: Floats, lane: int
 ) -> None:
-    """List the values and slots of everyone who competes."""
+    """List the values and the slots of the offspring and the elites that are to be ranked."""
     count = 0
-    group = 2 if settings.pairwise else 1
-    for first in range(0, run.told, group):
-        last = min(first + group, run.told) - 1
+    stride = 2 if settings.pairwise else 1
+    for first in range(0, run.told, stride):
+        last = min(first + stride, run.told) - 1
         slot = last if values[last, lane] < values[first, lane] else first
         keys[count, lane], order[count, lane] = values[slot, lane], slot
         count += 1
@@ -84,7 +93,10 @@ def enter(
 def measure_elites(
     runs: Records, steps: Floats, factor: Floats, lengths: Floats, work: Floats, slots: int, n: int
 ) -> None:
-    """The length of each elite's z under today's covariance, which the active update needs."""
+    """Write the squared length of each elite's z under the present covariance.
+
+    The active update needs it.
+    """
     for slot in range(slots):
         elite = gather(runs.complete) * (gather(runs.population) < slot + 1)
         if count_nonzero(elite):
@@ -93,31 +105,31 @@ def measure_elites(
 
 
 @subroutine
-def share_out(
+def assign_weights(
     settings: Record,
     run: Record,
     order: Floats,
     weights: Floats,
     lengths: Floats,
-    mean_shares: Floats,
-    covariance_shares: Floats,
+    mean_weights: Floats,
+    covariance_weights: Floats,
     lane: int,
 ) -> None:
-    """Turn weights by rank into each slot's share in the new mean and the new covariance."""
+    """Turn the weights by rank into each slot's weight in the new mean and covariance."""
     active = settings.active != 0
     for rank in range(run.ranked if active else run.parents):
         slot, weight = int(order[rank, lane]), weights[rank, lane]
         if rank < run.parents:
-            mean_shares[slot, lane] = weight
+            mean_weights[slot, lane] = weight
         if active and weight < 0:  # tutorial, Eq. 46: keeps the covariance positive definite
             length = lengths[slot, lane]
             weight *= settings.dimension / length if length > linalg.TINY else 0.0
-        covariance_shares[slot, lane] = run.cmu * weight
-    # A step and its mirror image have the same outer product, so one of them can carry both shares.
+        covariance_weights[slot, lane] = run.cmu * weight
+    # A step and its mirror image have the same outer product, so one can carry both weights.
     paired = run.population if settings.mirrored else first_sampled_slot(settings)
     for slot in range(1, paired, 2):
-        covariance_shares[slot - 1, lane] += covariance_shares[slot, lane]
-        covariance_shares[slot, lane] = 0.0
+        covariance_weights[slot - 1, lane] += covariance_weights[slot, lane]
+        covariance_weights[slot, lane] = 0.0
 
 
 @subroutine
@@ -131,19 +143,22 @@ def keep_elites(
     n: int,
 ) -> None:
     """Copy the offspring that became parents over the elites that no longer are."""
-    dropped, fresh = run.parents, run.population
+    dropped = run.parents  # the rank from which to look for the next elite to overwrite
+    unused = run.population  # the next empty slot, while there are no elites yet
     for rank in range(run.parents):
         slot = int(order[rank, lane])
         if slot >= run.population:
             continue
         if run.elites == 0:
-            home, fresh = fresh, fresh + 1
+            target = unused
+            unused += 1
         else:
             while order[dropped, lane] < run.population:
                 dropped += 1
-            home, dropped = int(order[dropped, lane]), dropped + 1
-        values[home, lane] = values[slot, lane]
+            target = int(order[dropped, lane])
+            dropped += 1
+        values[target, lane] = values[slot, lane]
         for i in range(n):
-            steps[home, i, lane] = steps[slot, i, lane]
-            points[home, i, lane] = points[slot, i, lane]
+            steps[target, i, lane] = steps[slot, i, lane]
+            points[target, i, lane] = points[slot, i, lane]
     run.elites = run.parents

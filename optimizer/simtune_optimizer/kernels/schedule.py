@@ -1,9 +1,11 @@
-"""Step sizes that know the budget: a search should be at its finest when the budget ends."""
+"""Rules that lower the step size with the budget, so that a search is finest at its end."""
 
 import math
 
-from simtune_optimizer.engine.jit import subroutine
-from simtune_optimizer.engine.state import Floats, Record
+from simtune_optimizer.arrays import Floats
+from simtune_optimizer.formulas import divide_up
+from simtune_optimizer.kernels.jit import subroutine
+from simtune_optimizer.kernels.state import Record
 
 FIRST_PROGRESS = 0.5
 _PROGRESS_RATE = 0.4
@@ -15,7 +17,10 @@ _SHORTEST_FINISH, _LONGEST_FINISH = 0.35, 2.0
 
 @subroutine
 def success_signal(run: Record, keys: Floats, lane: int) -> float:
-    """From -1 if no candidate beats the last generation's median, to nearly 1 if all do."""
+    """Return how well the generation did against the median of the one before.
+
+    The signal is -1 if no candidate beats that median, and nearly 1 if all do.
+    """
     better = 0
     for rank in range(run.ranked):
         better += keys[rank, lane] < run.last_median
@@ -24,7 +29,7 @@ def success_signal(run: Record, keys: Floats, lane: int) -> float:
 
 @subroutine
 def settling(settings: Record, run: Record, keys: Floats, lane: int) -> float:
-    """How far the log step size falls because the values have stopped improving.
+    """Return how far the log step size is to fall because the values have stopped improving.
 
     Where ripples hide the trend, selection is blind and CSA leaves the step size as it is.
     """
@@ -38,13 +43,14 @@ def settling(settings: Record, run: Record, keys: Floats, lane: int) -> float:
 
 @subroutine
 def narrow_for_finish(settings: Record, run: Record) -> None:
-    """The last generations have nothing left to learn for, so they stay close to the mean.
+    """Lower the step size in the last generations, which have nothing left to learn for.
 
-    The narrowing is noted, so that it is undone when a larger budget moves the end away.
+    The narrowing is stored, so that it is undone when a larger budget moves the end away.
     """
-    each = -(-run.population // settings.seats)
-    later = max((settings.iterations - run.iteration) // each - 1, 0)
-    span = min(max(_FINISH_SHARE * settings.iterations / each, _SHORTEST_FINISH), _LONGEST_FINISH)
-    narrowing = settings.finish * math.exp(-later / span)
+    iterations_each = divide_up(run.population, settings.seats)
+    generations_left = max((settings.iterations - run.iteration) // iterations_each - 1, 0)
+    span = _FINISH_SHARE * settings.iterations / iterations_each
+    span = min(max(span, _SHORTEST_FINISH), _LONGEST_FINISH)
+    narrowing = settings.finish * math.exp(-generations_left / span)
     run.sigma *= math.exp(run.narrowing - narrowing)
     run.narrowing = narrowing

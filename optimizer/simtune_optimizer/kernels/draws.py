@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simtune_numba.simd import muladd
-from simtune_optimizer.engine.jit import subroutine
+from simtune_optimizer.kernels.jit import subroutine
 
 # What a stream of numbers is for.
 FOR_STEPS, FOR_SEQUENCE, FOR_START, FOR_REGIME = (np.int64(purpose) for purpose in range(4))
@@ -26,7 +26,7 @@ _QUANTILE = np.array(
 
 @lru_cache(maxsize=16)
 def quasi_random_table(sampler: str, dimension: int) -> NDArray[np.uint32]:
-    """The start of a sequence, in units of 2^-32; no rows for the Gaussian sampler."""
+    """Return the start of a quasi-random sequence in units of 2^-32, or no rows for "gaussian"."""
     if sampler == "gaussian":
         return np.zeros((0, dimension), np.uint32)
     from scipy.stats import qmc  # takes a second, and few runs need it
@@ -38,7 +38,7 @@ def quasi_random_table(sampler: str, dimension: int) -> NDArray[np.uint32]:
 
 @subroutine
 def word(key: np.uint64, index: int) -> np.uint64:
-    """Output `index` of the SplitMix64 generator that starts from `key`."""
+    """Return output number `index` of the SplitMix64 generator that starts from `key`."""
     bits = key + np.uint64(index + 1) * _GOLDEN
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -47,19 +47,19 @@ def word(key: np.uint64, index: int) -> np.uint64:
 
 @subroutine
 def stream(seed: np.uint64, purpose: np.int64, number: int) -> np.uint64:
-    """The key of one of a run's independent streams."""
+    """Return the key of one of a run's independent streams of random numbers."""
     return word(word(seed, int(purpose)), number)
 
 
 @subroutine
 def uniform(key: np.uint64, index: int) -> float:
-    """A number in [0, 1)."""
+    """Return number `index` of a stream, as a float in [0, 1)."""
     return float(word(key, index) >> np.uint64(11)) * 2.0**-53
 
 
 @subroutine
 def fill_random(key: np.uint64, words: NDArray[np.uint64], count: int) -> None:
-    """Fill the first `count` words."""
+    """Write the first `count` 64-bit words of a stream."""
     for index in range(count):
         words[index] = word(key, index)
 
@@ -78,7 +78,7 @@ def fill_quasi_random(
 
 @subroutine
 def normal_quantiles(uniforms: NDArray[np.int32], out: NDArray[np.float32], count: int) -> None:
-    """The inverse normal CDF of numbers in units of 2^-32.
+    """Write the inverse normal CDF of `count` numbers that are in units of 2^-32.
 
     Read as signed, a number's sign is the tail it lies in, and its size is that tail's area.
     """
@@ -86,7 +86,8 @@ def normal_quantiles(uniforms: NDArray[np.int32], out: NDArray[np.float32], coun
     for index in range(count):
         signed = (np.float32(uniforms[index]) + np.float32(0.5)) * np.float32(2.0**-31)
         both_tails = abs(signed)
-        t = one - np.sqrt(np.sqrt(np.sqrt(np.sqrt(both_tails * (np.float32(2) - both_tails)))))
+        product = both_tails * (np.float32(2) - both_tails)  # 4p(1 - p)
+        t = one - np.sqrt(np.sqrt(np.sqrt(np.sqrt(product))))
         ratio = _QUANTILE[0]
         for power in range(1, len(_QUANTILE)):
             ratio = muladd(ratio, t, _QUANTILE[power])
