@@ -58,9 +58,9 @@ _MODULES = {
     "resume": "simtune.commands.resume",
     "run": "simtune.jobs.run.job",
     "status": "simtune.commands.status",
-    "utility": "simtune.benchmarking.table",
     "transfer": "simtune.jobs.transfer.job",
     "tune": "simtune.jobs.tune.job",
+    "utility": "simtune.benchmarking.table",
 }
 __all__ = list(_MODULES)
 

@@ -27,6 +27,7 @@ app.add_typer(reproduce, name="reproduce")
 
 WATCH_SECONDS = 2
 NOTHING_FEASIBLE = 3  # an exit code
+INTERRUPTED = 130  # the exit code after Ctrl-C
 
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="The study file.")]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]
@@ -58,8 +59,8 @@ def run(
     frozen: FrozenModel = False,
 ) -> None:
     """Optimise; the same command again resumes, and more iterations extend."""
-    overrides = _tried(study, set_)
-    _conclude(
+    overrides = _checked_overrides(study, set_)
+    _print_result(
         simtune.run(
             study, out, overrides=overrides, accept_model_change=accept, frozen_model=frozen
         )
@@ -75,7 +76,7 @@ def resume(
 ) -> None:
     """Go on with an interrupted job from its folder."""
     overrides = _overrides(set_)
-    _conclude(
+    _print_result(
         simtune.resume(folder, overrides=overrides, accept_model_change=accept, frozen_model=frozen)
     )
 
@@ -100,7 +101,7 @@ def status(
 @app.command()
 def check(study: StudyFile, out: Out = None, set_: Assignments = None) -> None:
     """Try a study: does it start, what will it cost, does each parameter matter?"""
-    overrides = _tried(study, set_)
+    overrides = _checked_overrides(study, set_)
     simtune.check(study, out, say=_say, overrides=overrides)
 
 
@@ -113,8 +114,8 @@ def landscape(
     frozen: FrozenModel = False,
 ) -> None:
     """Sample the problem, and rank the BBOB functions by how much they resemble it."""
-    overrides = _tried(study, set_)
-    _conclude(
+    overrides = _checked_overrides(study, set_)
+    _print_result(
         simtune.landscape(
             study, out, overrides=overrides, accept_model_change=accept, frozen_model=frozen
         )
@@ -124,8 +125,8 @@ def landscape(
 @app.command()
 def tune(study: StudyFile, out: Out = None, set_: Assignments = None) -> None:
     """Tune CMA-ES on reference functions, and write a preset for each budget."""
-    overrides = _tried(study, set_)
-    _conclude(simtune.tune(study, out, overrides=overrides))
+    overrides = _checked_overrides(study, set_)
+    _print_result(simtune.tune(study, out, overrides=overrides))
 
 
 @app.command()
@@ -137,8 +138,8 @@ def transfer(
     frozen: FrozenModel = False,
 ) -> None:
     """Find look-alike functions, tune on them, and compare the tuned sets on the simulator."""
-    overrides = _tried(study, set_)
-    _conclude(
+    overrides = _checked_overrides(study, set_)
+    _print_result(
         simtune.transfer(
             study, out, overrides=overrides, accept_model_change=accept, frozen_model=frozen
         )
@@ -197,14 +198,14 @@ def init(
     _say(f"Edit it, try it with `simtune check {folder / 'study.toml'}`, then `simtune run` it.")
 
 
-def _tried(study: Path, assignments: list[str] | None) -> dict[str, object]:
-    """Parse `--set`, and try the study before a job's slow imports delay an error in it."""
+def _checked_overrides(study: Path, assignments: list[str] | None) -> dict[str, object]:
+    """Parse `--set`, and check the study before a job's slow imports delay an error in it."""
     overrides = _overrides(assignments)
     simtune.read_study(study, overrides)
     return overrides
 
 
-def _conclude(result: Any) -> None:
+def _print_result(result: Any) -> None:
     """Print a job's summary, and fail if it is a run that has nothing to recommend."""
     _say(result.summary())
     if hasattr(result, "recommendation") and not result.is_feasible:
@@ -218,6 +219,7 @@ def _overrides(assignments: list[str] | None) -> dict[str, object]:
 
 
 def _say(text: object, stream: TextIO | None = None) -> None:
+    """Print text with whatever the stream cannot show escaped."""
     stream = stream or sys.stdout
     encoding = stream.encoding or "utf-8"  # an ASCII terminal must not fail a finished job
     shown = printable(str(text)).encode(encoding, "backslashreplace").decode(encoding)
@@ -225,12 +227,13 @@ def _say(text: object, stream: TextIO | None = None) -> None:
 
 
 def main() -> None:
+    """Run the command line, and turn simtune's errors into a message and an exit code."""
     try:
         app()
     except SimtuneError as error:
         _say(error, sys.stderr)
         sys.exit(2 if isinstance(error, StudyError) else 1)
     except SystemExit as ending:
-        if ending.code == 130:
+        if ending.code == INTERRUPTED:
             print("Stopped. Nothing stored is lost; the same command resumes.", file=sys.stderr)
         raise

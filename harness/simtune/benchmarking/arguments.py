@@ -8,6 +8,7 @@ from simtune.core.errors import StudyError
 
 
 def whole(name: str, value: object, least: float = 1, most: float = math.inf) -> int:
+    """Return the argument `name` as an int, if it is a whole number from `least` to `most`."""
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise StudyError(f"{name} must be a whole number, not {value!r}")
     if not least <= int(value) <= most:
@@ -17,6 +18,7 @@ def whole(name: str, value: object, least: float = 1, most: float = math.inf) ->
 
 
 def distinct_wholes(name: str, values: object, least: int, most: int) -> list[int]:
+    """Return the argument `name` as a list, if it holds whole numbers in range and no repeat."""
     if not isinstance(values, Iterable) or isinstance(values, str):
         raise StudyError(f"{name} must be a list or range of whole numbers, not {values!r}")
     numbers = [whole(f"each of {name}", value, least, most) for value in values]
@@ -26,6 +28,7 @@ def distinct_wholes(name: str, values: object, least: int, most: int) -> list[in
 
 
 def finite(name: str, value: object) -> float:
+    """Return the argument `name` as a float, if it is a finite number."""
     if not isinstance(value, Real) or not math.isfinite(value):
         raise StudyError(f"{name} must be a finite number, not {value!r}")
     return float(value)

@@ -42,7 +42,7 @@ class BbobFunction:
         return np.full(self.dimension, HALF_WIDTH)
 
     def __call__(self, x: ArrayLike) -> Floats:
-        """One value for each row of x (m, n), or a single value for x (n,)."""
+        """Return one value for each row of x (m, n), or a single value for x (n,)."""
         points = np.array(x, dtype=float, order="C")
         if points.shape[-1:] != (self.dimension,):
             raise StudyError(
@@ -55,19 +55,20 @@ class BbobFunction:
 
 
 def bbob(function: BbobChoice, instance: int = 1, dimension: int = 30) -> BbobFunction:
-    """A BBOB function on [-5, 5]ⁿ.
+    """Return a BBOB function on [-5, 5]ⁿ.
 
     `function` is a number from 1 to 24, "blend" for the MA-BBOB blend that the instance draws, or
     the weights of a blend, such as {1: 0.7, 17: 0.3}.
     """
     return BbobFunction(
-        _chosen(function),
+        _parse_function(function),
         whole("instance", instance, INSTANCES[0], INSTANCES[-1]),
         whole("a BBOB function's dimension", dimension, DIMENSIONS[0], DIMENSIONS[-1]),
     )
 
 
-def _chosen(function: BbobChoice) -> int | Blend:
+def _parse_function(function: BbobChoice) -> int | Blend:
+    """Check the `function` argument of `bbob`, and return it as a number or a blend."""
     if isinstance(function, str):
         if function != "blend":
             raise StudyError(f'function must be a number from 1 to 24 or "blend", not {function!r}')

@@ -16,7 +16,10 @@ from simtune_optimizer.batch import BatchResult
 
 
 def prepare(folder: Path, reference: Reference) -> Path:
-    """The index file to write, checked before the runs so that none is wasted."""
+    """Create the folder, and return the path of the index file to write.
+
+    Call this before the runs, so that none is wasted on a folder that cannot take them.
+    """
     name = re.sub(r"[^A-Za-z0-9]", "", reference.name)
     index_file = folder / f"IOHprofiler_f{reference.number}_{name}_DIM{reference.dimension}.json"
     try:
@@ -31,18 +34,22 @@ def prepare(folder: Path, reference: Reference) -> Path:
 def write(
     index_file: Path, reference: Reference, info: str, instances: list[int], result: BatchResult
 ) -> None:
+    """Write the index file, and the data file beside it. `instances` has each run's instance."""
     assert result.history is not None
     starts = np.searchsorted(result.history["run"], range(1, len(instances)))
-    data_file, runs = index_file.with_suffix(".dat"), []
+    data_file = index_file.with_suffix(".dat")
+    runs = []
     with data_file.open("w") as data:
         for run, improvements in enumerate(np.split(result.history, starts)):
-            used, best = int(result.evaluations[run]), float(result.best_value[run])
+            used = int(result.evaluations[run])
+            best = float(result.best_value[run])
             # Readers find a run's start by evaluation 1, even if that gave no value.
             rows = {1: np.inf} | dict(improvements[["evaluation", "value"]].tolist())
             found = {"evals": max(rows), "y": best, "x": result.best_x[run].tolist()}
             runs.append({"instance": instances[run], "evals": used, "best": found})
             data.write("evaluations raw_y\n")
-            data.writelines(f"{count} {y!r}\n" for count, y in (rows | {used: best}).items())
+            rows[used] = best
+            data.writelines(f"{count} {y!r}\n" for count, y in rows.items())
     index = {
         "version": version("ioh"),
         "suite": "unknown_suite",

@@ -45,7 +45,7 @@ def reference(
     bounds: Bounds | None = None,
     optimum: float | None = None,
 ) -> Reference:
-    """The reference that `benchmark` makes of the arguments with these names."""
+    """Build a reference from the arguments of `benchmark` that have these names."""
     if not callable(function):
         _refuse("a BBOB function", bounds=bounds, optimum=optimum)
         first = bbob(function, 0, _PAPER_DIMENSION if dimension is None else dimension)
@@ -70,19 +70,22 @@ def reference(
 
 
 def _refuse(kind: str, **arguments: object) -> None:
+    """Raise if any of these arguments is set, since none applies to this kind of function."""
     for name, value in arguments.items():
         if value is not None:
             raise StudyError(f"{name} cannot be set for {kind}")
 
 
-def _from_bbob(f: BbobFunction, instances: list[int]) -> Reference:
-    def errors(of_run: Integers) -> Compiled:
-        return Compiled(lambda runs: batch(f.function, f.dimension, of_run[runs]))
+def _from_bbob(first: BbobFunction, instances: list[int]) -> Reference:
+    """Build the reference for these instances of the function that `first` is an instance of."""
 
-    if isinstance(f.function, Blend):
-        return Reference("ManyAffine", 0, instances, f.lower, f.upper, errors)
-    name = ioh.problem.BBOB.problems[f.function]
-    return Reference(name, f.function, instances, f.lower, f.upper, errors)
+    def errors(instance_of_run: Integers) -> Compiled:
+        return Compiled(lambda runs: batch(first.function, first.dimension, instance_of_run[runs]))
+
+    if isinstance(first.function, Blend):
+        return Reference("ManyAffine", 0, instances, first.lower, first.upper, errors)
+    name = ioh.problem.BBOB.problems[first.function]
+    return Reference(name, first.function, instances, first.lower, first.upper, errors)
 
 
 def _from_ioh(
@@ -101,9 +104,15 @@ def _from_ioh(
         values: Floats = np.array(problem(points.tolist()), dtype=float)
         return sign * (values - best)
 
-    margin = 0.5 if discrete else 0.0  # gives each whole number an equal share of the range
-    box = lower - margin, upper + margin
-    return Reference(about.name, about.problem_id, [about.instance], *box, lambda _: errors)
+    padding = 0.5 if discrete else 0.0  # gives each whole number an equal share of the range
+    return Reference(
+        about.name,
+        about.problem_id,
+        [about.instance],
+        lower - padding,
+        upper + padding,
+        lambda _: errors,
+    )
 
 
 def _from_python(
@@ -123,10 +132,12 @@ def _from_python(
             )
         return values - best
 
-    return Reference(name, 0, [0], *_box(bounds, dimension), lambda _: errors)
+    lower, upper = _box(bounds, dimension)
+    return Reference(name, 0, [0], lower, upper, lambda _: errors)
 
 
 def _box(bounds: Bounds, dimension: int | None) -> tuple[Floats, Floats]:
+    """Check the bounds, and return them as two arrays with one number for each dimension."""
     shape = () if dimension is None else whole("dimension", dimension)
     try:
         lower, upper = (np.asarray(bound, dtype=float) for bound in bounds)

@@ -15,7 +15,7 @@ from simtune_optimizer.config import CMAConfig
 
 
 def run_seed(seed: int, instance: int, run: int) -> int:
-    """The seed with which `CMAES` repeats one run of a benchmark."""
+    """Return the seed with which `CMAES` repeats one run of a benchmark."""
     digest = hashlib.blake2b(b"%d %d %d" % (seed, instance, run), digest_size=8).digest()
     return int.from_bytes(digest) >> 1
 
@@ -34,19 +34,20 @@ def run_pairs(
     history: bool = False,
     threads: int | None = None,
 ) -> BatchResult:
-    """One run for each (instance, run number). Every value in the result is f − f_opt.
+    """Run CMA-ES once for each (instance, run number). Every value in the result is f − f_opt.
 
     A run depends on the seed and its own pair alone, so a race can add runs bit by bit and compare
     configurations on common random numbers. Pairs go fastest when sorted by instance.
     """
-    seed, seats = whole("seed", seed, least=0), whole("seats", seats)
+    seed = whole("seed", seed, least=0)
+    seats = whole("seats", seats)
     if (iterations is None) == (evaluations is None):
         raise StudyError("give the budget as either iterations or evaluations")
     if evaluations is None:
         budget = rounds = whole("iterations", iterations)
     else:
         budget = whole("evaluations", evaluations)
-        rounds = -(-budget // seats)
+        rounds = (budget + seats - 1) // seats  # rounded up
     return run_batch(
         reference.errors(np.array([instance for instance, _ in pairs])),
         reference.lower,

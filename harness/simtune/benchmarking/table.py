@@ -77,23 +77,30 @@ def benchmark(
     columns |= {"delta_f": result.best_value, "evaluations": result.evaluations}
     if target is not None:
         columns["evaluations_to_target"] = result.evaluations_to_target
-    columns |= {f"delta_f_{b}": best for b, best in zip(budgets, result.best_at.T, strict=True)}
+    for budget, best in zip(budgets, result.best_at.T, strict=True):
+        columns[f"delta_f_{budget}"] = best
     return pd.DataFrame(columns)
 
 
 def utility(table: pd.DataFrame, budget: int | None = None) -> float:
-    """Median plus standard deviation of delta_f, averaged over the instances. Lower is better."""
+    """Return the median plus the standard deviation of delta_f, averaged over the instances.
+
+    Lower is better.
+    """
     return measures.utility(_errors(table, budget), _column(table, "instance"))
 
 
 def ert(table: pd.DataFrame) -> float:
-    """Expected running time: the evaluations spent for each run that reached the target."""
+    """Return the expected running time: the evaluations spent for each run that hit the target."""
     hits = _column(table, "evaluations_to_target", ": give benchmark a target")
     return measures.ert(np.minimum(hits, _column(table, "evaluations")), np.isfinite(hits))
 
 
 def fce(table: pd.DataFrame, budget: int | None = None, *, target: float | None = None) -> float:
-    """Fixed-cost error: the mean delta_f. A run that passed `target` counts as just reaching it."""
+    """Return the fixed-cost error, which is the mean delta_f.
+
+    A run that passed `target` counts as just reaching it.
+    """
     floor = -np.inf if target is None else finite("target", target)
     return measures.fce(_errors(table, budget), floor)
 

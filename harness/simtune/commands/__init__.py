@@ -1,1 +1,1 @@
-"""The commands that are no jobs: they prepare one, or act on the folder of any."""
+"""The commands that are not jobs: they prepare a job, or act on the folder of one."""

@@ -39,9 +39,13 @@ NOISE_MARGIN = 2  # a change within this many baseline-to-baseline differences p
 MOST_HALVINGS = 6  # of a move that breaks a linear constraint
 BYTES_PER_NUMBER = 80  # in the store and the exported table together
 
+Move = tuple[str, float]  # one parameter's name, and the value that it is tried at
+
 
 @dataclass(frozen=True)
 class Findings:
+    """What a check found out about a study."""
+
     baseline: float
     is_deterministic: bool
     dead_parameters: list[str]  # those that left the objective and every limited output as it was
@@ -63,24 +67,17 @@ def check(
         say(line)
     simulator.preflight()
     folder = Path(out or usual_folder(source, study)).absolute() / "check"
-    model = _freeze(study, folder)
+    model = _freeze_model(study, folder)
     if model.files:
         size = decimal(sum(file.size for file in model.files.values()))
         say(f"The model has {counted(len(model.files), 'file')} of {size} in {simulator.home}.")
     for receipt in receipts_of(folder).glob("*"):
         receipt.unlink()  # a check is of the model as it is now
     workers = count_workers(study.pool, simulator.memory_per_worker)
-    for line in _problem(study):
+    for line in _describe_budget(study):
         say(line)
-    points, each = len(study.free) + 2 + study.is_random, len(_first_cases(study))
-    rounds = each + math.ceil((points - 1) * each / workers)
-    say(
-        f"This check takes {counted(points * each, 'simulation')} in {rounds} rounds on "
-        f"{counted(workers, 'worker')}, and {'two' if each == 1 else 2 * each} more for each "
-        "parameter that seems to change nothing."
-    )
-    if study.is_random:
-        say(f"If the seed seems to change nothing, it takes {len(study.free) * each} more.")
+    for line in _describe_own_cost(study, workers):
+        say(line)
     with (
         open_simulator_pool(study, model, folder, workers=1) as pool,
         open_driver(folder, visible=True) as driver,
@@ -88,7 +85,7 @@ def check(
         return _Check(study, pool, driver, say).carry_out(workers)
 
 
-def _freeze(study: Study, folder: Path) -> FrozenModel:
+def _freeze_model(study: Study, folder: Path) -> FrozenModel:
     """Archive the model in the check's folder, in place of the last check's."""
     is_ours = is_results_folder(folder) or receipts_of(folder).is_dir()  # 0.1 left no mark
     if not is_ours and (present := files_in_the_way(folder)):
@@ -104,9 +101,11 @@ def _freeze(study: Study, folder: Path) -> FrozenModel:
     return write_archive(model, study.require_simulator().home, folder)
 
 
-def _problem(study: Study) -> Iterator[str]:
-    """How the budget will be spent, where that is not simply one candidate a seat."""
-    schedule, cases, seats = study.schedule(), len(study.cases()), study.pool.seats
+def _describe_budget(study: Study) -> Iterator[str]:
+    """Say how the budget will be spent, where that is not simply one candidate a seat."""
+    schedule = study.schedule()
+    cases = len(study.cases())
+    seats = study.pool.seats
     if cases > 1:
         yield (
             f"A candidate takes {cases} simulations, so {schedule.candidates} of them fill "
@@ -127,26 +126,52 @@ def _problem(study: Study) -> Iterator[str]:
         yield from warm.unmatched_note(study)
 
 
+def _describe_own_cost(study: Study, workers: int) -> Iterator[str]:
+    """Say how many simulations the check itself takes."""
+    # One move of each parameter, the baseline twice, and perhaps the baseline on another seed.
+    points = len(study.free) + 2 + study.is_random
+    cases = len(_first_cases(study))
+    rounds = cases + math.ceil((points - 1) * cases / workers)
+    yield (
+        f"This check takes {counted(points * cases, 'simulation')} in {rounds} rounds on "
+        f"{counted(workers, 'worker')}, and {'two' if cases == 1 else 2 * cases} more for each "
+        "parameter that seems to change nothing."
+    )
+    if study.is_random:
+        yield f"If the seed seems to change nothing, it takes {len(study.free) * cases} more."
+
+
 def _first_cases(study: Study) -> list[Case]:
-    """Each scenario on its first seed: a parameter may matter in only one."""
-    return list({case.scenario: case for case in reversed(study.cases())}.values())[::-1]
+    """Return each scenario on its first seed, since a parameter may matter in only one."""
+    first = {case.scenario: case for case in reversed(study.cases())}
+    return list(reversed(first.values()))
 
 
 class _Check:
+    """The simulations of one check, and what it says about them."""
+
     def __init__(self, study: Study, pool: Pool, driver: Driver, say: Callable[[str], object]):
-        self.study, self.pool, self.driver, self.say = study, pool, driver, say
-        self.space, self.cases = Space(study), _first_cases(study)
-        self.keys, self.fresh_seeds = itertools.count(), itertools.count(FIRST_FRESH_SEED)
+        self.study = study
+        self.pool = pool
+        self.driver = driver
+        self.say = say
+        self.space = Space(study)
+        self.cases = _first_cases(study)
+        self.keys = itertools.count()
+        self.fresh_seeds = itertools.count(FIRST_FRESH_SEED)
         self.footprint = Footprint(seat_log(pool.logs, 0))
-        self.seconds: list[float] = []
+        self.seconds: list[float] = []  # of each successful simulation
 
     def carry_out(self, workers: int) -> Findings:
+        """Simulate the baseline and a move of each parameter, and report what they show."""
         baseline = self._start_one_worker()
         self.pool.grow(min(workers, (len(self.study.free) + 1) * len(self.cases)))
-        moves = [(name, self._nudged(name)) for name in self.study.free]
-        *moved, again = self._simulate([*({name: value} for name, value in moves), {}])
+        moves = [(name, self._nudged_value(name)) for name in self.study.free]
+        changes = [{name: value} for name, value in moves]
+        *moved, again = self._simulate([*changes, {}])  # the last is the baseline again
         noise = self._compare_baselines(baseline, again)
-        tried, seeds_matter = dict(zip(moves, moved, strict=True)), None
+        tried = dict(zip(moves, moved, strict=True))
+        seeds_matter = None
         if self.study.is_random:
             seeds_matter = differ(self.study, baseline, again) or self._try_seeds(baseline, tried)
         dead = self._find_dead(baseline, noise, tried)
@@ -154,6 +179,7 @@ class _Check:
         return Findings(baseline.objective or 0.0, not any(noise), dead, seconds, seeds_matter)
 
     def _start_one_worker(self) -> Result:
+        """Simulate the baseline on the first worker, report it, and return its result."""
         began = time.monotonic()
         (baseline,) = self._simulate([{}])
         self._require_success(baseline, "The baseline")
@@ -166,15 +192,17 @@ class _Check:
             self.say(f"  It {verdict} {reading.constraint}: {reading}.")
         return baseline
 
-    def _changes(self, baseline: Result, other: Result) -> list[float]:
+    def _differences(self, baseline: Result, other: Result) -> list[float]:
+        """Return how far the objective and each limited output lie from the baseline's."""
         pairs = zip(
             watched_values(self.study, baseline), watched_values(self.study, other), strict=True
         )
         return [abs(after - before) for before, after in pairs]
 
     def _compare_baselines(self, baseline: Result, again: Result) -> list[float]:
+        """Say whether the model is deterministic, and return the noise of each watched value."""
         self._require_success(again, "The baseline, run a second time,")
-        noise = self._changes(baseline, again)
+        noise = self._differences(baseline, again)
         if not any(noise):
             seeded = " on the same seed" if self.study.is_random else ""
             self.say(f"It is deterministic: a second run{seeded} gives the same.")
@@ -184,15 +212,14 @@ class _Check:
                 self.say("  Set simulator.noisy = true, so that the run validates its result.")
         return noise
 
-    def _try_seeds(self, baseline: Result, tried: dict[tuple[str, float], Result]) -> bool:
+    def _try_seeds(self, baseline: Result, tried: dict[Move, Result]) -> bool:
         """Tell whether another seed changes a result. The baseline alone may be free of noise."""
         (again,) = self._simulate([{}], on_fresh_seeds=True)
         matters = differ(self.study, baseline, again)
         if not matters:
-            moved = self._simulate([{name: x} for name, x in tried], on_fresh_seeds=True)
-            matters = any(
-                differ(self.study, *pair) for pair in zip(tried.values(), moved, strict=True)
-            )
+            moved = self._simulate([{name: value} for name, value in tried], on_fresh_seeds=True)
+            pairs = zip(tried.values(), moved, strict=True)
+            matters = any(differ(self.study, first, second) for first, second in pairs)
         if matters:
             self.say("Another seed gives another result.")
         else:
@@ -201,18 +228,25 @@ class _Check:
         return matters
 
     def _find_dead(
-        self, baseline: Result, noise: list[float], tried: dict[tuple[str, float], Result]
+        self, baseline: Result, noise: list[float], tried: dict[Move, Result]
     ) -> list[str]:
+        """Report and return the parameters that change nothing beyond the noise."""
+
         def matters(result: Result) -> bool:
             return result.status != "ok" or any(
                 change > NOISE_MARGIN * usual
-                for change, usual in zip(self._changes(baseline, result), noise, strict=True)
+                for change, usual in zip(self._differences(baseline, result), noise, strict=True)
             )
 
         # A small move may stay on a plateau, so a suspect is tried at both its bounds as well.
-        suspects = {n: self.study.parameters[n] for (n, _), a in tried.items() if not matters(a)}
-        moves = [(n, self._toward(n, x)) for n, p in suspects.items() for x in (p.lower, p.upper)]
-        tried |= zip(moves, self._simulate([{name: value} for name, value in moves]), strict=True)
+        suspects = [name for (name, _), result in tried.items() if not matters(result)]
+        moves = []
+        for name in suspects:
+            parameter = self.study.parameters[name]
+            for bound in (parameter.lower, parameter.upper):
+                moves.append((name, self._value_toward(name, bound)))
+        at_bounds = self._simulate([{name: value} for name, value in moves])
+        tried |= zip(moves, at_bounds, strict=True)
         for (name, value), result in tried.items():
             if result.status != "ok":
                 self.say(f"{name} = {value:g} ends in {result.status}: {result.message}")
@@ -237,8 +271,11 @@ class _Check:
             self.say(f"  Possible cause: {cause}")
 
     def _estimate(self, baseline: Result, workers: int) -> float:
-        study, schedule = self.study, self.study.schedule()
-        iterations, seats = study.optimizer.iterations, study.pool.seats
+        """Report the run's time, memory and disk space, and return the time in seconds."""
+        study = self.study
+        schedule = study.schedule()
+        iterations = study.optimizer.iterations
+        seats = study.pool.seats
         candidates = schedule.batches * schedule.candidates + 1 + bool(study.warm_start)
         retesting = schedule.validation + len(schedule.measure_after) * schedule.measurement
         simulations = candidates * len(study.cases()) + retesting * seats
@@ -266,42 +303,55 @@ class _Check:
         )
         return seconds
 
-    def _nudged(self, name: str) -> float:
-        """A quarter of the range, and at least a step, toward the farther bound."""
-        p = self.study.parameters[name]
-        lower, upper, start = map(p.to_axis, (p.lower, p.upper, p.baseline))
-        way = math.copysign(1, lower + upper - 2 * start)
-        value = p.from_axis(start + way * (upper - lower) / 4)
-        if value == p.baseline:
-            value += way * (p.spacing or 0)
-        return self._toward(name, value)
+    def _nudged_value(self, name: str) -> float:
+        """Move a quarter of the range, and at least a step, toward the farther bound."""
+        parameter = self.study.parameters[name]
+        lower = parameter.to_axis(parameter.lower)
+        upper = parameter.to_axis(parameter.upper)
+        start = parameter.to_axis(parameter.baseline)
+        direction = math.copysign(1, lower + upper - 2 * start)
+        value = parameter.from_axis(start + direction * (upper - lower) / 4)
+        if value == parameter.baseline:
+            value += direction * (parameter.spacing or 0)
+        return self._value_toward(name, value)
 
-    def _toward(self, name: str, goal: float) -> float:
-        """As far as the linear constraints let it go alone. If not at all, others will move too."""
-        p, baseline = self.study.parameters[name], self.space.baseline
-        shares = (2.0**-halvings for halvings in range(MOST_HALVINGS))
-        values = (p.nearest(p.baseline * (1 - share) + goal * share) for share in shares)
-        allowed = (x for x in values if x != p.baseline and self.space.allows(baseline | {name: x}))
-        return next(allowed, p.nearest(goal))
+    def _value_toward(self, name: str, goal: float) -> float:
+        """Move one parameter as far toward `goal` as the linear constraints let it go alone.
+
+        If it cannot move alone at all, return the goal: other parameters will then move too.
+        """
+        parameter = self.study.parameters[name]
+        for halvings in range(MOST_HALVINGS):
+            share = 2.0**-halvings
+            value = parameter.nearest(parameter.baseline * (1 - share) + goal * share)
+            point = self.space.baseline | {name: value}
+            if value != parameter.baseline and self.space.allows(point):
+                return value
+        return parameter.nearest(goal)
 
     def _simulate(
         self, changes: list[dict[str, float]], *, on_fresh_seeds: bool = False
     ) -> list[Result]:
-        fresh = (self.study.cases(next(self.fresh_seeds)) for _ in changes)
-        cases = fresh if on_fresh_seeds else [self.cases] * len(changes)
-        plans = [{next(self.keys): case for case in each} for each in cases]
-        for plan, change in zip(plans, changes, strict=True):
-            for key, case in plan.items():
+        """Simulate the baseline with each of these changes, and return a result for each."""
+        submitted = []
+        for change in changes:
+            cases = self.study.cases(next(self.fresh_seeds)) if on_fresh_seeds else self.cases
+            case_by_key = {next(self.keys): case for case in cases}
+            for key, case in case_by_key.items():
                 self.pool.submit(key, request_for(self.space.allowed(change), case))
+            submitted.append(case_by_key)
         done: dict[int, Result] = {}
         for attempts in self.driver.drain(self.pool):
             self.footprint.sample(now=not self.seconds and bool(attempts))
             done |= {attempt.key: result_of(attempt) for attempt in attempts if attempt.final}
         self.seconds += [result.seconds for result in done.values() if result.status == "ok"]
-        return [
-            combine(self.study, (Simulation(k, 0, 0, case, done[k]) for k, case in plan.items()))
-            for plan in plans
-        ]
+        results = []
+        for case_by_key in submitted:
+            simulations = [
+                Simulation(key, 0, 0, case, done[key]) for key, case in case_by_key.items()
+            ]
+            results.append(combine(self.study, simulations))
+        return results
 
     def _require_success(self, result: Result, what: str) -> None:
         if result.status != "ok":

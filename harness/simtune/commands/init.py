@@ -17,8 +17,8 @@ def init(kind: str, folder: str | Path = ".") -> list[Path]:
     copies = {
         file: Path(folder, file.name) for file in (STARTERS / kind).iterdir() if file.is_file()
     }
-    if taken := [str(copy) for copy in copies.values() if copy.exists()]:
-        raise StudyError(f"Will not overwrite {', '.join(taken)}. Name another folder.")
+    if existing := [str(copy) for copy in copies.values() if copy.exists()]:
+        raise StudyError(f"Will not overwrite {', '.join(existing)}. Name another folder.")
     try:
         Path(folder).mkdir(parents=True, exist_ok=True)
         for file, copy in copies.items():

@@ -5,9 +5,7 @@ import tempfile
 from pathlib import Path
 
 from simtune.jobs import job_kind
-from simtune.store.entries import (
-    JOB,
-)
+from simtune.store.entries import JOB
 from simtune.store.store import read_store
 
 

@@ -20,6 +20,7 @@ JOBS = {
 
 
 def job_kind(name: str) -> JobKind:
+    """Import and return the kind of job that has this name."""
     kind: JobKind = pkgutil.resolve_name(JOBS[name])
     return kind
 

@@ -1,1 +1,1 @@
-"""The HTML report of each kind of job, drawn from its store alone."""
+"""Pages and charts for the HTML reports. Each job builds its own page from these."""

@@ -14,6 +14,7 @@ BINS = 300
 
 
 def failures_part(evaluations: EvaluationLog) -> Part:
+    """Tabulate the failed evaluations by cause, the commonest first."""
     ids = defaultdict(list)
     for failure in reversed(evaluations.failures()):
         ids[failure.status, failure.message].append(failure.id)
@@ -31,22 +32,34 @@ def failures_part(evaluations: EvaluationLog) -> Part:
 
 
 def seat_use_part(evaluations: EvaluationLog) -> Part | None:
+    """Plot the number of busy seats over time. Return None for fewer than two simulations."""
     spans = np.array(evaluations.busy_spans())
     if len(spans) < 2:
         return None
     spans -= spans.min()
-    elapsed, simulated = spans.max(), np.ptp(spans, axis=1).sum()
+    starts = spans[:, 0]
+    lengths = spans[:, 1] - starts
+    elapsed = spans.max()
+    simulated = np.ptp(spans, axis=1).sum()
     edges = np.linspace(0, elapsed, BINS + 1)
-    worked_by = [np.clip(edge - spans[:, 0], 0, spans[:, 1] - spans[:, 0]).sum() for edge in edges]
-    unit, seconds = (
-        ("hours", 3600) if elapsed > 7200 else ("minutes", 60) if elapsed > 120 else ("seconds", 1)
-    )
+    work_so_far = [np.clip(edge - starts, 0, lengths).sum() for edge in edges]
+    busy_seats = np.diff(work_so_far) / np.diff(edges)
+    unit, seconds = _time_unit(elapsed)
     figure = new_figure(2.4)
     axes = figure.subplots()
-    axes.stairs(np.diff(worked_by) / np.diff(edges), edges / seconds, fill=True, color=BLUE)
+    axes.stairs(busy_seats, edges / seconds, fill=True, color=BLUE)
     axes.set(xlabel=f"{unit} since the first simulation", ylabel="busy seats")
     text = (
         f"{duration(simulated)} of simulation took {duration(elapsed)}, pauses included: "
         f"{simulated / elapsed:.1f} seats were busy on average."
     )
     return Part("Seat use", text, to_chart("seats", figure))
+
+
+def _time_unit(elapsed: float) -> tuple[str, int]:
+    """Return the name and the seconds of a unit that suits an axis of this length."""
+    if elapsed > 7200:
+        return "hours", 3600
+    if elapsed > 120:
+        return "minutes", 60
+    return "seconds", 1

@@ -13,11 +13,14 @@ from simtune.files.writing import replace_file
 
 @dataclass(frozen=True)
 class Chart:
+    """A figure, rendered as SVG."""
+
     name: str  # of its file under figures/
     svg: str
 
     @property
     def address(self) -> str:
+        """The figure as a data URL, so that the report needs no other file."""
         return f"data:image/svg+xml;base64,{base64.b64encode(self.svg.encode()).decode()}"
 
 
@@ -29,6 +32,8 @@ class HtmlTable:
 
 @dataclass(frozen=True)
 class Part:
+    """One section of a report."""
+
     heading: str
     text: str
     chart: Chart | None = None
@@ -37,6 +42,8 @@ class Part:
 
 @dataclass(frozen=True)
 class Page:
+    """The content of a report: a title, the main finding, and the sections."""
+
     title: str
     answer: str  # in a sentence
     parts: Sequence[Part] = field(default_factory=list)
@@ -64,11 +71,15 @@ def write_page(
 
 
 def _stamped(svg: str, stamp: str) -> str:
+    """Add the warning, if there is one, to the top left corner of a figure."""
+    if not stamp:
+        return svg
     style = 'x="2" y="8" font-size="8" font-family="sans-serif" fill="#c00"'
-    return svg.replace("</svg>", f"<text {style}>{escape(stamp)}</text></svg>") if stamp else svg
+    return svg.replace("</svg>", f"<text {style}>{escape(stamp)}</text></svg>")
 
 
 def _cell(value: object) -> str:
+    """Format a value for a cell of a table."""
     match value:
         case None:
             return "–"

@@ -7,12 +7,7 @@ from simtune.core.errors import StudyError
 from simtune.core.wording import stand_in_warning
 from simtune.reporting.drawing import house_style
 from simtune.reporting.page import Page, write_page
-from simtune.store.entries import (
-    ACCEPTED_CHANGES,
-    MESSAGE,
-    STATE,
-    VERSIONS,
-)
+from simtune.store.entries import ACCEPTED_CHANGES, MESSAGE, STATE, VERSIONS
 from simtune.store.store import Store, read_store
 
 
@@ -20,7 +15,8 @@ def write_report(folder: Path, out: Path, build_page: Callable[[Store], Page]) -
     """Build the page of the job in `folder`, write it to `out`, and return the report's path."""
     with read_store(folder, is_slow=True) as store, house_style():
         page = build_page(store)
-        versions = ", ".join(f"{name} {v}" for name, v in store.get(VERSIONS)[-1].items())
+        latest = store.get(VERSIONS)[-1]
+        versions = ", ".join(f"{name} {version}" for name, version in latest.items())
         stamp = stand_in_warning(store.study().stand_in) if page.shows_simulations else ""
         try:
             out.mkdir(parents=True, exist_ok=True)
@@ -30,6 +26,7 @@ def write_report(folder: Path, out: Path, build_page: Callable[[Store], Page]) -
 
 
 def _notice(store: Store) -> str:
+    """Return the warnings for the top of a report: an unfinished job, or a changed model."""
     lines = []
     if store.get(STATE) != "finished":
         lines += ["This job has not finished; the report shows it so far.", store.get(MESSAGE)]

@@ -19,26 +19,30 @@ from simtune_optimizer.landscape.matching import compare, halves
 
 
 def analyse(job: Job, driver: Driver) -> Analysis:
+    """Compare the problem with each reference function, on the whole sample and on halves."""
     settings = job.study.landscape
-    x, y = _sample(job.study, job.store.evaluations().all())
+    x, y = _scaled_sample(job.study, job.store.evaluations().all())
     functions = reference_functions(settings.blends)
     values = np.vstack([y, *(values_at(x, function) for function in functions.values())])
     # A half on which some problem is constant has no features, and so is passed over.
-    parts = [
+    usable_halves = [
         half
         for half in halves(len(y), settings.resamples, job.study.seed)
         if np.ptp(values[:, half], axis=1).all()
     ]
-    extractor = _Extractor(job, driver, total=1 + len(parts))
+    extractor = _FeatureExtractor(job, driver, total=1 + len(usable_halves))
     features = extractor.features(x, values)
     whole = compare(features, len(INSTANCES), settings.scaling)
     resampled = [
         compare(extractor.features(x[half], values[:, half]), len(INSTANCES), settings.scaling)
-        for half in parts
+        for half in usable_halves
     ]
     return Analysis(
         points=len(y),
-        functions={name: f if isinstance(f, int) else f.weights for name, f in functions.items()},
+        functions={
+            name: function if isinstance(function, int) else function.weights
+            for name, function in functions.items()
+        },
         features={name: [row[name] for row in features] for name in features[0]},
         dropped=whole.dropped,
         distances=whole.distances.tolist(),
@@ -47,12 +51,16 @@ def analyse(job: Job, driver: Driver) -> Analysis:
     )
 
 
-def _sample(study: Study, evaluations: Sequence[Evaluation]) -> tuple[Floats, Floats]:
-    """The successful samples, in BBOB's box and with less being better."""
+def _scaled_sample(study: Study, evaluations: Sequence[Evaluation]) -> tuple[Floats, Floats]:
+    """Return the successful samples, scaled to BBOB's box and with less being better."""
     parameters = study.free.items()
     samples = [each for each in evaluations if each.role == "sample"]
-    lower, upper = np.array([[p.to_axis(p.lower), p.to_axis(p.upper)] for _, p in parameters]).T
-    positions = [[p.to_axis(each.parameters[name]) for name, p in parameters] for each in samples]
+    lower = np.array([parameter.to_axis(parameter.lower) for _, parameter in parameters])
+    upper = np.array([parameter.to_axis(parameter.upper) for _, parameter in parameters])
+    positions = [
+        [parameter.to_axis(sample.parameters[name]) for name, parameter in parameters]
+        for sample in samples
+    ]
     shares = (np.reshape(positions, (-1, len(parameters))) - lower) / (upper - lower)
     y = study.objective.sign * np.array([each.objective for each in samples], dtype=float)
     try:
@@ -62,17 +70,21 @@ def _sample(study: Study, evaluations: Sequence[Evaluation]) -> tuple[Floats, Fl
         raise fault(f"The sample describes no landscape: {error}.") from error
 
 
-class _Extractor:
+class _FeatureExtractor:
     """Computes the features of every problem on one design after another, and shows progress."""
 
     def __init__(self, job: Job, driver: Driver, total: int) -> None:
-        self.job, self.driver, self.total = job, driver, total
+        self.job = job
+        self.driver = driver
+        self.total = total
         self.done = 0
         self.pace = Pace()
-        self._show()
+        self._show_progress()
 
     def features(self, x: Floats, values: Floats) -> list[dict[str, float]]:
-        design, rows = Design(x), []
+        """Return the features of each row of `values`, all sampled at the points `x`."""
+        design = Design(x)
+        rows = []
         problems = map(standardised, values) if self.job.study.landscape.standardise else values
         with contextlib.closing(design.features_of_each(problems)) as found:
             for row in found:
@@ -81,10 +93,10 @@ class _Extractor:
                 self.driver.publish()
                 rows.append(row)
         self.done += 1
-        self._show()
+        self._show_progress()
         return rows
 
-    def _show(self) -> None:
+    def _show_progress(self) -> None:
         self.job.record_progress("ranking", self.done, self.total)
         # The first ranking, on the whole sample, is slower and says little about the others.
         left = self.pace.seconds_left(self.done, self.total) if self.done else None

@@ -1,4 +1,4 @@
-"""The job: gather the sample, analyse it, and export both."""
+"""`simtune landscape`: gather the sample, analyse it, and export both."""
 
 from pathlib import Path
 
@@ -42,7 +42,7 @@ def _carry_out(study: Study, folder: Path, options: JobOptions) -> LandscapeResu
             f"A landscape needs from {DIMENSIONS[0]} to {DIMENSIONS[-1]} [parameters], as the BBOB "
             f"functions do, and the study has {len(study.free)} that are not frozen."
         )
-    _refuse_what_is_for_runs(study)
+    _refuse_unsupported_settings(study)
     rows = read_table(table, study) if table else []
     if not table:
         study.require_simulator().preflight()
@@ -63,8 +63,11 @@ def _carry_out(study: Study, folder: Path, options: JobOptions) -> LandscapeResu
         return read_landscape(job.store)
 
 
-def _refuse_what_is_for_runs(study: Study) -> None:
-    """A design is fixed in advance, so `[validation]` and `warm_start` simply do not concern it."""
+def _refuse_unsupported_settings(study: Study) -> None:
+    """Refuse a deadline, and limits on outputs that a table does not hold.
+
+    A design is fixed in advance, so `[validation]` and `warm_start` simply do not concern it.
+    """
     if study.stop.deadline is not None:
         raise StudyError(
             "stop.deadline: a landscape needs its whole sample. Choose its size with "
@@ -78,7 +81,7 @@ def _refuse_what_is_for_runs(study: Study) -> None:
 
 
 def _has_simulations(store: Store) -> bool:
-    """A changed table is simply read again, since nothing in the folder was costly."""
+    """Tell whether the folder holds simulated results. A changed table is simply read again."""
     return not store.study().landscape.table and store.evaluations().has_results()
 
 

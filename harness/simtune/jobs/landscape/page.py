@@ -12,10 +12,12 @@ from simtune.reporting.page import HtmlTable, Page, Part
 from simtune.store.store import Store
 
 MOST_FUNCTIONS = 30  # in the figure
+MOST_ROWS = 6  # in the table
 NEAREST = 3
 
 
 def build_page(store: Store) -> Page:
+    """Build the page of the landscape in this store, finished or not."""
     result, evaluations = read_landscape(store), store.evaluations()
     parts = [*landscape_parts(result), failures_part(evaluations), seat_use_part(evaluations)]
     title = f"simtune landscape: {result.folder.absolute().name}"
@@ -23,7 +25,8 @@ def build_page(store: Store) -> Page:
 
 
 def landscape_parts(result: LandscapeResult) -> list[Part]:
-    parts = [_distances(result) if result.analysis else None, _sample(result)]
+    """Return the parts on the ranking and on the sample, as far as these exist yet."""
+    parts = [_distances_part(result) if result.analysis else None, _sample_part(result)]
     return [part for part in parts if part]
 
 
@@ -35,17 +38,17 @@ def _answer(result: LandscapeResult) -> str:
     return f"Judged by {samples}, the problem is most like {first}, then {second} and {third}."
 
 
-def _distances(result: LandscapeResult) -> Part:
+def _distances_part(result: LandscapeResult) -> Part:
     shown = result.ranking[:MOST_FUNCTIONS]
     figure = new_figure()
-    axes, places = figure.subplots(), np.arange(len(shown))
+    axes = figure.subplots()
+    places = np.arange(len(shown))
     colours = [SKY if place < NEAREST else PALE for place in places]
     axes.bar(places, [match.distance for match in shown], color=colours, label="mean")
     dots = axes.plot(places, [match.distances for match in shown], ".", color=GREY, ms=5)
     dots[0].set_label("each instance")
-    axes.plot(
-        places, [m.spread for m in shown], "_", color=RED, ms=14, label="between its own instances"
-    )
+    spreads = [match.spread for match in shown]
+    axes.plot(places, spreads, "_", color=RED, ms=14, label="between its own instances")
     is_crowded = any(len(match.name) > 3 for match in shown)
     axes.set_xticks(places, [match.name for match in shown], rotation=90 if is_crowded else 0)
     axes.set(ylabel="distance to the problem", xlim=(-0.7, len(shown) - 0.3))
@@ -55,12 +58,12 @@ def _distances(result: LandscapeResult) -> Part:
         ["function", "distance", "nearest on half-samples", "among the nearest three"],
         [
             [
-                m.name,
-                f"{m.distance:.2f}",
-                _share(m.share_within(1)),
-                _share(m.share_within(NEAREST)),
+                match.name,
+                f"{match.distance:.2f}",
+                _percentage(match.share_within(1)),
+                _percentage(match.share_within(NEAREST)),
             ]
-            for m in shown[:6]
+            for match in shown[:MOST_ROWS]
         ],
     )
     nearest = shown[0]
@@ -72,11 +75,11 @@ def _distances(result: LandscapeResult) -> Part:
     return Part("Nearest benchmark functions", text, to_chart("landscape", figure), table)
 
 
-def _share(share: float) -> str | None:
+def _percentage(share: float) -> str | None:
     return None if math.isnan(share) else f"{share:.0%}"
 
 
-def _sample(result: LandscapeResult) -> Part | None:
+def _sample_part(result: LandscapeResult) -> Part | None:
     values = np.array([each.objective for each in result.samples if each.status == "ok"])
     if not values.size:
         return None

@@ -12,13 +12,16 @@ PARTS_OF_A_BLEND = range(2, 6)
 
 
 def reference_functions(blends: int) -> dict[str, int | bbob.Blend]:
-    """By name: "f1" to "f24", then "blend1" and up."""
+    """Return the functions by name: "f1" to "f24", then "blend1" and up."""
     plain: dict[str, int | bbob.Blend] = {f"f{number}": number for number in FUNCTIONS}
     return plain | {f"blend{number}": _blend(number) for number in range(1, blends + 1)}
 
 
 def values_at(x: Floats, function: int | bbob.Blend, instances: range = INSTANCES) -> Floats:
-    """The function as COCO defines it, with its optimal value added: (instances, samples)."""
+    """Evaluate each instance at the points `x`, and return an array (instances, samples).
+
+    The values are those that COCO defines, with the optimal value added.
+    """
     batch = bbob.batch(function, x.shape[1], instances)
     gaps = np.empty((len(x), len(instances)))
     batch.kernel(batch.data, np.repeat(x[:, :, None], len(instances), axis=2), gaps)
@@ -26,7 +29,10 @@ def values_at(x: Floats, function: int | bbob.Blend, instances: range = INSTANCE
 
 
 def _blend(number: int) -> bbob.Blend:
-    """Fixed weights, so that all instances of a blend are the same kind of problem."""
+    """Return the blend with this number.
+
+    Its weights are fixed, so that all its instances are the same kind of problem.
+    """
     random = np.random.default_rng(number)
     parts = random.choice(len(FUNCTIONS), random.choice(PARTS_OF_A_BLEND), replace=False)
     weights = np.zeros(len(FUNCTIONS))

@@ -16,9 +16,7 @@ from simtune.problem.scoring import loss
 from simtune.runtime.job import Job
 from simtune.search.exports import tolerating_export_errors
 from simtune.search.results import SimulatedResult
-from simtune.store.entries import (
-    Entry,
-)
+from simtune.store.entries import Entry
 from simtune.store.store import Store
 from simtune_models.bbob import Blend
 
@@ -58,15 +56,20 @@ class Match:
 
     @property
     def distance(self) -> float:
+        """The mean distance to the function's instances."""
         return statistics.fmean(self.distances)
 
     def share_within(self, place: int) -> float:
-        """How often resampling left it in this place or a better one. NaN without resampling."""
-        return statistics.fmean([each <= place for each in self.places] or [math.nan])
+        """Return the share of half-samples that rank it here or higher; NaN if there are none."""
+        if not self.places:
+            return math.nan
+        return statistics.fmean(each <= place for each in self.places)
 
 
 @dataclass(frozen=True)
 class LandscapeResult(SimulatedResult):
+    """A problem's sample, and the reference functions ranked by their likeness to it."""
+
     analysis: Analysis | None = field(repr=False)  # None until the job has finished
 
     @cached_property
@@ -81,17 +84,19 @@ class LandscapeResult(SimulatedResult):
 
     @property
     def features(self) -> "DataFrame":
-        """All 68, unscaled. The first row's function is "problem"; the references follow."""
+        """All 68 features, unscaled: a row for the function "problem", then the references."""
         return _frame(self._feature_table()).astype({"instance": "Int64"})
 
     @property
     def kept_features(self) -> list[str]:
-        return [name for name in self._finished["features"] if name not in self.dropped_features]
+        """The names of the features that count in the distance."""
+        names = self._required_analysis["features"]
+        return [name for name in names if name not in self.dropped_features]
 
     @property
     def dropped_features(self) -> dict[str, str]:
-        """Why each of the others has no part in the distance."""
-        return self._finished["dropped"]
+        """The features that do not count in the distance, each with the reason."""
+        return self._required_analysis["dropped"]
 
     @property
     def samples(self) -> list[Evaluation]:
@@ -108,52 +113,49 @@ class LandscapeResult(SimulatedResult):
 
     @property
     def is_feasible(self) -> bool:
+        """Whether any sample succeeded and kept to the constraints."""
         return any(sample.feasible for sample in self.samples)
 
     @property
     def baseline(self) -> Evaluation | None:
-        """None if a table without one stood in for the simulator."""
-        return next((r for r in self.records if r.role == "baseline" and r.status == "ok"), None)
+        """The baseline's evaluation, or None if the sample came from a table without one."""
+        for record in self.records:
+            if record.role == "baseline" and record.status == "ok":
+                return record
+        return None
 
     def summary(self) -> str:
+        """Return the text that `simtune landscape` prints at its end."""
         sampled = f"{counted(len(self.samples), 'sample')}, of which {len(self.failures)} failed"
         if self.analysis is None:
             return f"{sampled}. The ranking comes once the job has finished."
-        nearest, resamples = self.ranking[0], len(self.analysis["resampled_places"])
-        against = f" (baseline {self.baseline.objective:.6g})" if self.baseline else ""
-        stability = f"  in the top three on {counted(resamples, 'half-sample')}"
+        nearest = self.ranking[0]
         lines = [
             f"The nearest function is {nearest.name}, at {nearest.distance:.3g}; "
             f"its own instances lie {nearest.spread:.3g} apart.",
-            "  function  distance" + (stability if resamples else ""),
-            *(
-                f"  {match.name:<8}  {match.distance:8.3g}"
-                + (f"  {match.share_within(3):4.0%}" if resamples else "")
-                for match in self.ranking[:SHOWN]
-            ),
+            *self._ranking_lines(),
             f"From {sampled}, and {len(self.kept_features)} of "
             f"{len(self.analysis['features'])} features.",
-            f"Best sampled {self.study.output or 'objective'}: {self.best.objective:.6g}{against}."
-            if self.is_feasible
-            else "No sample keeps to the constraints.",
+            self._best_line(),
             stand_in_warning(self.study.stand_in),
             results_in(self.folder, *CSV_FILES, "evaluations.csv"),
         ]
         return "\n".join(filter(None, lines))
 
     def csv_files(self) -> dict[str, CsvTable]:
+        """Return the table of each exported file, by the file's name."""
         tables = self._ranking_table(), self._distance_table(), self._feature_table()
         return dict(zip(CSV_FILES, tables, strict=True))
 
     @property
-    def _finished(self) -> Analysis:
+    def _required_analysis(self) -> Analysis:
         if self.analysis is None:
             raise JobError(f"{self.folder} has no ranking yet. `simtune status` shows why.")
         return self.analysis
 
     @cached_property
     def _matches(self) -> list[Match]:
-        analysis = self._finished
+        analysis = self._required_analysis
         return [
             Match(
                 name,
@@ -165,12 +167,31 @@ class LandscapeResult(SimulatedResult):
             for index, (name, function) in enumerate(analysis["functions"].items())
         ]
 
+    def _ranking_lines(self) -> list[str]:
+        resamples = len(self._required_analysis["resampled_places"])
+        header = "  function  distance"
+        if resamples:
+            header += f"  in the top three on {counted(resamples, 'half-sample')}"
+        lines = [header]
+        for match in self.ranking[:SHOWN]:
+            stability = f"  {match.share_within(3):4.0%}" if resamples else ""
+            lines.append(f"  {match.name:<8}  {match.distance:8.3g}{stability}")
+        return lines
+
+    def _best_line(self) -> str:
+        if not self.is_feasible:
+            return "No sample keeps to the constraints."
+        name = self.study.output or "objective"
+        against = f" (baseline {self.baseline.objective:.6g})" if self.baseline else ""
+        return f"Best sampled {name}: {self.best.objective:.6g}{against}."
+
     def _ranking_table(self) -> CsvTable:
         header = ["place", "function", "distance", "spread", "share_nearest", "share_top_three"]
-        return header, [
-            [place, m.name, m.distance, m.spread, m.share_within(1), m.share_within(3)]
-            for place, m in enumerate(self.ranking, start=1)
-        ]
+        rows: list[list[object]] = []
+        for place, match in enumerate(self.ranking, start=1):
+            nearest, top_three = match.share_within(1), match.share_within(3)
+            rows.append([place, match.name, match.distance, match.spread, nearest, top_three])
+        return header, rows
 
     def _distance_table(self) -> CsvTable:
         return ["function", "instance", "distance"], [
@@ -180,18 +201,19 @@ class LandscapeResult(SimulatedResult):
         ]
 
     def _feature_table(self) -> CsvTable:
-        features = self._finished["features"]
-        problems = [["problem", None], *(row[:2] for row in self._distance_table()[1])]
-        return ["function", "instance", *features], [
-            [*problem, *values]
-            for problem, *values in zip(problems, *features.values(), strict=True)
-        ]
+        features = self._required_analysis["features"]
+        _, references = self._distance_table()
+        labels: list[list[object]] = [["problem", None]]
+        labels += [[function, instance] for function, instance, _ in references]
+        by_problem = zip(*features.values(), strict=True)
+        rows = [[*label, *values] for label, values in zip(labels, by_problem, strict=True)]
+        return ["function", "instance", *features], rows
 
 
 def read_landscape(store: Store) -> LandscapeResult:
+    """Read a landscape's result from its store."""
     records = store.evaluations().all()
-    folder, study = store.folder, store.study()
-    return LandscapeResult(folder, study, records, store.get(ANALYSIS))
+    return LandscapeResult(store.folder, store.study(), records, store.get(ANALYSIS))
 
 
 def export_analysis(job: Job) -> None:
@@ -199,8 +221,8 @@ def export_analysis(job: Job) -> None:
     with tolerating_export_errors():
         result = read_landscape(job.store)
         if result.analysis:
-            for name, table in result.csv_files().items():
-                replace_file(job.folder / name, csv_text(*table, job.study.stand_in))
+            for name, (header, rows) in result.csv_files().items():
+                replace_file(job.folder / name, csv_text(header, rows, job.study.stand_in))
         else:
             for name in CSV_FILES:
                 (job.folder / name).unlink(missing_ok=True)
@@ -209,4 +231,5 @@ def export_analysis(job: Job) -> None:
 def _frame(table: CsvTable) -> "DataFrame":
     from pandas import DataFrame
 
-    return DataFrame(table[1], columns=table[0])
+    header, rows = table
+    return DataFrame(rows, columns=header)

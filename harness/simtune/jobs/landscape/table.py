@@ -13,11 +13,13 @@ from simtune.study.study import Study
 
 
 def read_table(path: Path, study: Study) -> list[OldResult]:
+    """Read the samples in a table, and refuse values that the study does not allow."""
     outputs = {"objective": objective_names(study.output)}
     labels = ["role", STAND_IN_COLUMN]
     rows = read_results(path, study.parameters, outputs, labels, MAX_SAMPLES + 1)  # + a baseline
-    for row in rows if study.simulator else ():
-        refuse_stand_in(study, f"landscape.table: {row.place}", row.labels[STAND_IN_COLUMN])
+    if study.simulator:
+        for row in rows:
+            refuse_stand_in(study, f"landscape.table: {row.place}", row.labels[STAND_IN_COLUMN])
     faults = [
         f"{row.place}: {name} is {row.parameters[name]!r}, {cause}"
         for row in rows
@@ -29,7 +31,10 @@ def read_table(path: Path, study: Study) -> list[OldResult]:
     return rows
 
 
-def _objection(value: float, p: Parameter) -> str:
-    if p.frozen and not math.isclose(value, p.baseline, rel_tol=ROUNDING):
-        return f"but the study freezes it at {p.baseline!r}"
-    return "" if p.lower <= value <= p.upper else f"not within [{p.lower!r}, {p.upper!r}]"
+def _objection(value: float, parameter: Parameter) -> str:
+    """Return why the parameter cannot have this value, or "" if it can."""
+    if parameter.frozen and not math.isclose(value, parameter.baseline, rel_tol=ROUNDING):
+        return f"but the study freezes it at {parameter.baseline!r}"
+    if not parameter.lower <= value <= parameter.upper:
+        return f"not within [{parameter.lower!r}, {parameter.upper!r}]"
+    return ""

@@ -8,9 +8,7 @@ from simtune.jobs.reproduce.paper_result import FRONTS, TRANSFER_FOLDER, PaperRe
 from simtune.jobs.transfer.job import KIND as TRANSFER
 from simtune.runtime.job import JobKind, JobOptions
 from simtune.runtime.opening import open_job
-from simtune.store.entries import (
-    STAGE,
-)
+from simtune.store.entries import STAGE
 from simtune.study.reading import Overrides, read_study
 from simtune.study.study import Study
 
@@ -43,7 +41,8 @@ def reproduce_paper(
     progress: bool = True,
 ) -> PaperResult:
     """Repeat the paper's experiments and judge its claims. The same call again resumes."""
-    study = read_study(Study(), {**EXPERIMENT, **(QUICK if quick else {}), **(overrides or {})})
+    settings = EXPERIMENT | QUICK if quick else EXPERIMENT
+    study = read_study(Study(), {**settings, **(overrides or {})})
     folder = out or Path("runs", "paper-quick" if quick else "paper")
     return _carry_out(study, Path(folder), JobOptions(progress=progress))
 
@@ -56,8 +55,8 @@ def _carry_out(study: Study, folder: Path, options: JobOptions) -> PaperResult:
             job.store.put(FRONTS, None)
             job.store.put(STAGE, TRANSFER_FOLDER)
             stage = study.model_copy(update={"report": False})
-            done = TRANSFER.carry_out(stage, job.folder / TRANSFER_FOLDER, job.stage_options)
-            job.store.put(FRONTS, score_fronts(done))
+            transfer = TRANSFER.carry_out(stage, job.folder / TRANSFER_FOLDER, job.stage_options)
+            job.store.put(FRONTS, score_fronts(transfer))
             job.record_progress("stage", 1, 1)
         return read_paper(job.store)
 

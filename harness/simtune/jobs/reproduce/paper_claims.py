@@ -19,12 +19,15 @@ NEAR = 3  # places in the ranking
 
 @dataclass(frozen=True)
 class Claim:
+    """One of the paper's claims, whether it held here, and the figures that decided it."""
+
     text: str
     held: bool
     measured: str
 
 
 def on_the_landscape(found: LandscapeResult) -> list[Claim]:
+    """Judge the claims about which functions resemble the braking problem."""
     places = {match.function: place for place, match in enumerate(found.ranking, start=1)}
     nearest = ", ".join(match.name for match in found.ranking[:NEAR])
     return [
@@ -42,33 +45,54 @@ def on_the_landscape(found: LandscapeResult) -> list[Claim]:
 
 
 def on_the_settings(configs: list[CMAConfig]) -> list[Claim]:
-    rules = {
-        "All tuned sets sample mirrored and orthogonal.": lambda c: c.mirrored and c.orthogonal,
-        "All use CSA, and none elitism.": lambda c: c.step_size == "csa" and not c.elitist,
-        "All start with a larger step than the default.": lambda c: c.sigma0 > CMAConfig().sigma0,
-    }
-    counts = {text: sum(map(rule, configs)) for text, rule in rules.items()}
-    return [Claim(text, n == len(configs), f"{n} of {len(configs)}") for text, n in counts.items()]
+    """Judge the claims about what all tuned sets have in common."""
+
+    def claim(text: str, holds: list[bool]) -> Claim:
+        return Claim(text, all(holds), f"{sum(holds)} of {len(holds)}")
+
+    return [
+        claim(
+            "All tuned sets sample mirrored and orthogonal.",
+            [config.mirrored and config.orthogonal for config in configs],
+        ),
+        claim(
+            "All use CSA, and none elitism.",
+            [config.step_size == "csa" and not config.elitist for config in configs],
+        ),
+        claim(
+            "All start with a larger step than the default.",
+            [config.sigma0 > CMAConfig().sigma0 for config in configs],
+        ),
+    ]
 
 
 def on_the_fronts(scores: list[Score]) -> list[Claim]:
-    by_key = {(s["function"], s["line"], s["iterations"]): np.array(s["utilities"]) for s in scores}
+    """Judge the claims about how tuned sets do on f17 and f21."""
+    utilities = {
+        (score["function"], score["line"], score["iterations"]): np.array(score["utilities"])
+        for score in scores
+    }
     budgets = sorted({score["iterations"] for score in scores})
 
     def verdicts(lines: Iterable[tuple[int, str]], at: list[int]) -> list[str]:
-        """Against the default, by a paired test over the instances."""
-        pairs = [(by_key[f, DEFAULT, n], by_key[f, line, n]) for f, line in lines for n in at]
-        return [estimate(default - own).verdict for default, own in pairs]
+        """Judge each line against the default at these budgets, paired by instance."""
+        gains = [
+            utilities[function, DEFAULT, budget] - utilities[function, line, budget]
+            for function, line in lines
+            for budget in at
+        ]
+        return [estimate(gain).verdict for gain in gains]
 
     def claim(text: str, found: list[str], wanted: str) -> Claim:
-        counts = ", ".join(f"{v}: {found.count(v)}" for v in dict.fromkeys([wanted, *found]))
+        distinct = dict.fromkeys([wanted, *found])
+        counts = ", ".join(f"{verdict}: {found.count(verdict)}" for verdict in distinct)
         return Claim(text, set(found) == {wanted}, f"{counts}, of {counted(len(found), 'case')}")
 
-    own = [(f, tuned_name(f"f{f}")) for f in REFERENCES]
-    sphere = [(f, tuned_name(f"f{SPHERE}")) for f in REFERENCES]
+    own = [(function, tuned_name(f"f{function}")) for function in REFERENCES]
+    sphere = [(function, tuned_name(f"f{SPHERE}")) for function in REFERENCES]
     swapped = [(17, tuned_name("f21")), (21, tuned_name("f17"))]
-    late = [n for n in budgets if n > 30] or budgets[-1:]
-    early = [n for n in budgets[:-1] if n < 80] or budgets[:1]
+    late = [budget for budget in budgets if budget > 30] or budgets[-1:]
+    early = [budget for budget in budgets[:-1] if budget < 80] or budgets[:1]
     return [
         claim(
             "Tuned sets beat the default on their own function.", verdicts(own, budgets), "better"
@@ -94,15 +118,20 @@ def on_the_fronts(scores: list[Score]) -> list[Claim]:
     ]
 
 
-def on_the_simulator(done: TransferResult) -> list[Claim]:
-    short, long = done.budgets[0], done.budgets[-1]
-    tuned = [each.over_default for each in done.at(short) if each.over_default]
+def on_the_simulator(transfer: TransferResult) -> list[Claim]:
+    """Judge the claims about how tuned sets do on the braking model."""
+    short, long = transfer.budgets[0], transfer.budgets[-1]
+    tuned = [each.over_default for each in transfer.at(short) if each.over_default]
     better = [gain for gain in tuned if gain.verdict == "better"]
-    rivals = {e.compared.name: e.over_sphere for e in done.at(long) if e.over_sphere}
+    over_sphere = {
+        each.compared.name: each.over_sphere for each in transfer.at(long) if each.over_sphere
+    }
     ratios = [
-        done.sobol_ratio(final) or 0.0 for runs in done.curves.values() for final in runs[:, -1]
+        transfer.sobol_ratio(final) or 0.0
+        for runs in transfer.curves.values()
+        for final in runs[:, -1]
     ]
-    spread = {budget: _pooled_spread(done, budget) for budget in (short, long)}
+    spread = {budget: _pooled_spread(transfer, budget) for budget in (short, long)}
     return [
         Claim(
             f"On the vehicle, tuned sets beat the default at {short} iterations (most of them).",
@@ -111,8 +140,10 @@ def on_the_simulator(done: TransferResult) -> list[Claim]:
         ),
         Claim(
             f"At {long}, no set tuned on another function beats the sphere's.",
-            all(gain.verdict != "better" for gain in rivals.values()),
-            "; ".join(f"{name} gains {with_interval(gain, 2)}" for name, gain in rivals.items()),
+            all(gain.verdict != "better" for gain in over_sphere.values()),
+            "; ".join(
+                f"{name} gains {with_interval(gain, 2)}" for name, gain in over_sphere.items()
+            ),
         ),
         Claim(
             f"Runs scatter more at {short} iterations than at {long}.",
@@ -127,7 +158,7 @@ def on_the_simulator(done: TransferResult) -> list[Claim]:
     ]
 
 
-def _pooled_spread(done: TransferResult, budget: int) -> float:
-    """The standard deviation of the results of one set's runs, pooled over the sets."""
-    finals = [runs[:, -1] for each, runs in done.curves.items() if each.iterations == budget]
+def _pooled_spread(transfer: TransferResult, budget: int) -> float:
+    """Return the standard deviation of the results of one set's runs, pooled over the sets."""
+    finals = [runs[:, -1] for each, runs in transfer.curves.items() if each.iterations == budget]
     return float(np.sqrt(np.mean([final.var(ddof=1) for final in finals])))

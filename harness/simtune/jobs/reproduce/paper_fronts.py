@@ -1,5 +1,7 @@
 """The paper's Figure 2: every tuned set on f17 and f21, at its own budget and at the others."""
 
+import math
+
 from typing_extensions import TypedDict  # the only one that pydantic reads on Python 3.11
 
 from simtune.benchmarking.table import benchmark, utility
@@ -11,24 +13,32 @@ from simtune_optimizer.config import CMAConfig
 
 REFERENCES = (17, 21)
 FRESH_INSTANCES = range(500, 510)  # far above those that a tuning searches or validates on
-SHORTEST, LONGEST = "its shortest set", "its longest set"
+SHORTEST = "its shortest set"
+LONGEST = "its longest set"
 
 
 class Score(TypedDict):
+    """One point of one line in the figure."""
+
     function: int
     line: str
     iterations: int
-    utilities: list[float]  # one an instance
+    utilities: list[float]  # one for each instance
 
 
-def load_tunings(done: TransferResult) -> dict[int, TuneResult]:
-    return {f: load(done.folder / TUNING_FOLDER / f"f{f}") for f in (SPHERE, *REFERENCES)}
+def load_tunings(transfer: TransferResult) -> dict[int, TuneResult]:
+    """Return the tunings on the sphere and on the paper's references, by function."""
+    folder = transfer.folder / TUNING_FOLDER
+    return {function: load(folder / f"f{function}") for function in (SPHERE, *REFERENCES)}
 
 
-def score_fronts(done: TransferResult) -> list[Score]:
-    tunings = load_tunings(done)
+def score_fronts(transfer: TransferResult) -> list[Score]:
+    """Benchmark the default and every tuned set on fresh instances of f17 and f21."""
+    tunings = load_tunings(transfer)
     study = tunings[SPHERE].study  # with the defaults of its tuning filled in
-    budgets, runs, dimension = list(study.tuning.budgets), study.tuning.runs, study.tuning.dimension
+    budgets = list(study.tuning.budgets)
+    runs = study.tuning.runs
+    dimension = study.tuning.dimension
     assert runs and dimension
 
     def scores(function: int, line: str, config: CMAConfig, stops: list[int]) -> list[Score]:
@@ -37,7 +47,7 @@ def score_fronts(done: TransferResult) -> list[Score]:
             function,
             dimension=dimension,
             instances=FRESH_INSTANCES,
-            runs=-(-runs // 2),
+            runs=math.ceil(runs / 2),
             iterations=stops[-1],
             seats=study.pool.seats,
             budgets=stops,
@@ -48,10 +58,10 @@ def score_fronts(done: TransferResult) -> list[Score]:
             Score(
                 function=function,
                 line=line,
-                iterations=n,
-                utilities=[utility(r, n) for r in instances],
+                iterations=stop,
+                utilities=[utility(rows, stop) for rows in instances],
             )
-            for n in stops
+            for stop in stops
         ]
 
     found = []

@@ -15,30 +15,39 @@ from simtune.store.store import Store
 
 
 def build_page(store: Store) -> Page:
-    result, parts = read_paper(store), []
+    """Build the page of the paper's experiments in this store, finished or not."""
+    result = read_paper(store)
+    parts = []
     if result.claims:
-        rows = [["held" if c.held else "not held", c.text, c.measured] for c in result.claims]
+        rows = [
+            ["held" if claim.held else "not held", claim.text, claim.measured]
+            for claim in result.claims
+        ]
         text = "A claim about a difference holds only if a paired test finds that difference."
         parts.append(Part("The claims", text, table=HtmlTable(["here", "claim", "measured"], rows)))
     with contextlib.suppress(StudyError):  # the transfer study has not begun
         parts += transfer_parts(result.transfer)
     if result.fronts:
-        parts.append(_fronts(result.fronts))
+        parts.append(_fronts_part(result.fronts))
     return Page("simtune reproduce paper: Thomaser et al. (2023)", result.verdict(), parts)
 
 
-def _fronts(scores: list[Score]) -> Part:
+def _fronts_part(scores: list[Score]) -> Part:
     figure = new_figure(4.0)
-    for axes, function in zip(figure.subplots(1, len(REFERENCES)), REFERENCES, strict=True):
+    panels = figure.subplots(1, len(REFERENCES))
+    colours = [GREY, *reversed(COLOURS[:5])]
+    for axes, function in zip(panels, REFERENCES, strict=True):
         lines = defaultdict(list)
         for score in scores:
             if score["function"] == function:
                 lines[score["line"]].append((score["iterations"], np.mean(score["utilities"])))
-        for (line, points), colour in zip(lines.items(), [GREY, *COLOURS[4::-1]], strict=True):
+        for (line, points), colour in zip(lines.items(), colours, strict=True):
             style = ".:" if line in (SHORTEST, LONGEST) else "o-"
-            axes.semilogy(*np.array(points).T, style, color=colour, ms=4, label=line)
+            iterations, utilities = np.array(points).T
+            axes.semilogy(iterations, utilities, style, color=colour, ms=4, label=line)
         axes.set(title=f"on f{function}", xlabel="iterations", ylabel="utility")
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=6)
+    handles, labels = panels[-1].get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside upper center", ncols=6)
     text = (
         "The counterpart of Figure 2, on ten fresh instances; lower is better. Solid lines use "
         "each budget's own set. A dotted line is one set of that function, used at every budget."

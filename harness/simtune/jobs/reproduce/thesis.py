@@ -20,9 +20,7 @@ from simtune.jobs.tune.tasks import Bench, settings_of
 from simtune.runtime.job import Job, JobKind, JobOptions
 from simtune.runtime.opening import open_job
 from simtune.runtime.pace import Pace
-from simtune.store.entries import (
-    Entry,
-)
+from simtune.store.entries import Entry
 from simtune.study.reading import Overrides, read_study
 from simtune.study.study import Study
 from simtune_optimizer.tuning.front import find_winners
@@ -46,7 +44,12 @@ QUICK = {"tuning.instances": list(range(8)), "tuning.unseen_instances": 16, "tun
 # The experiment itself sets these, for each problem and method.
 FIXED = (
     "pool.seats",
-    *(f"tuning.{k}" for k in ("method", "dimension", "budgets", "ranges", "ranking", "target")),
+    "tuning.method",
+    "tuning.dimension",
+    "tuning.budgets",
+    "tuning.ranges",
+    "tuning.ranking",
+    "tuning.target",
 )
 
 
@@ -60,7 +63,8 @@ def reproduce_thesis(
 ) -> ThesisResult:
     """Tune each BBOB function in each dimension by four methods. The same call again resumes."""
     _refuse_fixed(overrides)
-    study = read_study(Study(), {**EXPERIMENT, **(QUICK if quick else {}), **(overrides or {})})
+    settings = EXPERIMENT | QUICK if quick else EXPERIMENT
+    study = read_study(Study(), {**settings, **(overrides or {})})
     folder = out or Path("runs", "thesis-quick" if quick else "thesis")
     return _carry_out(study, Path(folder), JobOptions(progress=progress), dimensions or DIMENSIONS)
 
@@ -72,9 +76,8 @@ def _carry_out(
     for dimension in dimensions:
         _plans(study, 1, dimension)  # refuse a wrong one before there is a folder
     with open_job(KIND, study, folder, options) as job:
-        job.store.put(
-            CHOSEN_DIMENSIONS, dimensions or job.store.get(CHOSEN_DIMENSIONS) or [*DIMENSIONS]
-        )
+        chosen = dimensions or job.store.get(CHOSEN_DIMENSIONS) or list(DIMENSIONS)
+        job.store.put(CHOSEN_DIMENSIONS, chosen)
         _solve_missing(job, options.progress)
         result = read_thesis(job.store)
         export(result)
@@ -100,19 +103,22 @@ KIND = JobKind(
 
 
 def _refuse_fixed(overrides: Overrides | None) -> None:
+    """Refuse an override of a setting that the experiment sets itself."""
     for key in FIXED:
         if key in (overrides or {}):
             raise StudyError(f"--set {key}: the thesis's experiment sets that itself")
 
 
 def _solve_missing(job: Job, progress: bool) -> None:
+    """Tune each problem that has no stored result yet, and store its rows as it finishes."""
     store, tuning = job.store, job.study.tuning
     problems = list(product(tuning.functions or (), store.get(CHOSEN_DIMENSIONS)))
     # Rows of a smaller number of trials give way when that has been raised.
     rows = [row for row in store.get(PROBLEMS) if row["trials"] == tuning.trials]
     solved = {(row["function"], row["dimension"]) for row in rows}
     missing = [problem for problem in problems if problem not in solved]
-    done, pace = len(problems) - len(missing), Pace()
+    done = len(problems) - len(missing)
+    pace = Pace()
     job.record_progress("problem", done, len(problems))
     if not missing:
         return
@@ -121,19 +127,23 @@ def _solve_missing(job: Job, progress: bool) -> None:
         pace.seconds_left(done, len(problems))
         for function, dimension in missing:
             plans, bench = _plans(job.study, function, dimension)
-            place = {"function": function, "dimension": dimension, "trials": tuning.trials}
-            rows += [place | row for row in scorer.carry_out(_contest(plans), bench)]
+            labels = {"function": function, "dimension": dimension, "trials": tuning.trials}
+            rows += [labels | row for row in scorer.carry_out(_compare_methods(plans), bench)]
             done += 1
             with store.transaction():
                 store.put(PROBLEMS, rows)
                 store.tuning.clear_task_results()  # only an unfinished problem replays them
                 job.record_progress("problem", done, len(problems))
-            note, left = f"f{function} in {dimension}-D", pace.seconds_left(done, len(problems))
+            note = f"f{function} in {dimension}-D"
+            left = pace.seconds_left(done, len(problems))
             driver.progress.show("problem", done, len(problems), note, left)
 
 
 def _plans(study: Study, function: int, dimension: int) -> tuple[list[Plan], Bench]:
-    """The MIES is the thesis's own; the two stages and their wide ranges are its proposals."""
+    """Return each method's plan for one problem, and the settings that all their runs share.
+
+    The MIES is the thesis's own; the two stages and their wide ranges are its proposals.
+    """
     plans = []
     for method in METHODS:
         settings = {
@@ -148,15 +158,18 @@ def _plans(study: Study, function: int, dimension: int) -> tuple[list[Plan], Ben
     return plans, bench
 
 
-def _contest(plans: list[Plan]) -> Experiment[list[dict[str, Any]]]:
-    """Each method's winner, scored on unseen instances and compared with the GA's."""
-    (budget,), ranking, records = plans[0].budgets, plans[0].ranking, [TrialLog() for _ in plans]
-    found = yield from together(map(find_winners, plans, records))
+def _compare_methods(plans: list[Plan]) -> Experiment[list[dict[str, Any]]]:
+    """Find each method's winner, score it on unseen instances, and compare it with the GA's."""
+    (budget,) = plans[0].budgets
+    ranking = plans[0].ranking
+    trial_logs = [TrialLog() for _ in plans]
+    found = yield from together(map(find_winners, plans, trial_logs))
     winners = [winner[budget] for winner in found]
     outcomes = yield [RunRequest(winner, (budget,), plans[0].validation) for winner in winners]
     ga = outcomes[METHODS.index("ga")][budget]
     rows = []
-    for method, winner, outcome, record in zip(METHODS, winners, outcomes, records, strict=True):
+    by_method = zip(METHODS, winners, outcomes, trial_logs, strict=True)
+    for method, winner, outcome, trial_log in by_method:
         comparison = compare(outcome[budget], ga, ranking)
         own = comparison.own
         rows.append(
@@ -168,20 +181,21 @@ def _contest(plans: list[Plan]) -> Experiment[list[dict[str, Any]]]:
                 "fce": own.value.fce,
                 "beats_ga": ranking.key(own.value) < ranking.key(comparison.rival.value),
                 "verdict": comparison.verdict,
-                "search_runs": sum(trial.runs for trial in record.trials),
+                "search_runs": sum(trial.runs for trial in trial_log.trials),
                 "structure": winner.structure,
                 "config": settings_of(winner),
-                "progress": _best_so_far(record),
+                "progress": _best_so_far(trial_log),
             }
         )
     return rows
 
 
-def _best_so_far(record: TrialLog) -> list[tuple[float, float]]:
-    """The best ERT and FCE after each generation, among the trials that had all their runs."""
-    runs = max(trial.runs for trial in record.trials)
-    complete = [trial for trial in record.trials if trial.runs == runs]
-    return [
-        min((t.scores.ert, t.scores.fce) for t in complete if t.generation <= generation)
-        for generation in range(complete[-1].generation + 1)
-    ]
+def _best_so_far(trial_log: TrialLog) -> list[tuple[float, float]]:
+    """Return the best ERT and FCE after each generation, among the trials with all their runs."""
+    runs = max(trial.runs for trial in trial_log.trials)
+    complete = [trial for trial in trial_log.trials if trial.runs == runs]
+    best = []
+    for generation in range(complete[-1].generation + 1):
+        so_far = [trial.scores for trial in complete if trial.generation <= generation]
+        best.append(min((scores.ert, scores.fce) for scores in so_far))
+    return best

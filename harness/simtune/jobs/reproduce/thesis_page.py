@@ -27,6 +27,7 @@ PANELS_ACROSS = 4
 
 
 def build_page(store: Store) -> Page:
+    """Build the page of the thesis's experiment in this store, finished or not."""
     result = read_thesis(store)
     if not result.rows:
         return Page(TITLE, "No problem is finished yet.", shows_simulations=False)
@@ -36,32 +37,35 @@ def build_page(store: Store) -> Page:
         f"On unseen instances, the MIES beats the GA on {wins['MIES']} of {problems}, and tuning "
         f"the structure and then the parameters does on {wins['two-stage']}."
     )
-    curves = [_progress(str(n), rows) for n, rows in result.table.groupby("dimension")]
-    return Page(
-        TITLE, answer, [_tallies(result), _scores(result), *curves], shows_simulations=False
-    )
+    parts = [_tallies_part(result), _scores_part(result)]
+    for dimension, rows in result.table.groupby("dimension"):
+        parts.append(_progress_part(str(dimension), rows))
+    return Page(TITLE, answer, parts, shows_simulations=False)
 
 
-def _tallies(result: ThesisResult) -> Part:
+def _tallies_part(result: ThesisResult) -> Part:
     header = ["method", "problems", "beats the GA", "better at 95%", "worse at 95%"]
     text = f"The GA, the MIES and the two stages search with equally many runs. {PRINTED_TALLY}"
     return Part("Against the GA", text, table=HtmlTable(header, result.tallies()))
 
 
-def _scores(result: ThesisResult) -> Part:
+def _scores_part(result: ThesisResult) -> Part:
     printed = (f"printed {LABELS[method]}" for method in PRINTED_METHODS)
     header = ["function", "dimension", *LABELS.values(), *printed]
     return Part("Tables III and IV", " ".join(LEGEND), table=HtmlTable(header, result.score_rows()))
 
 
-def _progress(dimension: str, rows: DataFrame) -> Part:
+def _progress_part(dimension: str, rows: DataFrame) -> Part:
     functions = rows.function.nunique()
     height = math.ceil(functions / PANELS_ACROSS)
     figure = new_figure(0.8 + 1.6 * height)
     for place, (function, problem) in enumerate(rows.groupby("function"), start=1):
         axes = figure.add_subplot(height, min(functions, PANELS_ACROSS), place)
-        _draw(axes, f"f{function}", dict(zip(problem.method, problem.progress, strict=True)))
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=len(METHODS))
+        _draw_progress(
+            axes, f"f{function}", dict(zip(problem.method, problem.progress, strict=True))
+        )
+    handles, labels = axes.get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside upper right", ncols=len(METHODS))
     figure.supxlabel("generation", fontsize="medium")
     text = (
         "The best score so far on the search's own instances, on log scales; lower is better. "
@@ -73,8 +77,8 @@ def _progress(dimension: str, rows: DataFrame) -> Part:
     )
 
 
-def _draw(axes: Axes, name: str, curves: dict[str, list[tuple[float, float]]]) -> None:
-    """The ERT, or the FCE where no method has one."""
+def _draw_progress(axes: Axes, name: str, curves: dict[str, list[tuple[float, float]]]) -> None:
+    """Plot each method's ERT by generation, or its FCE where no method has an ERT."""
     has_ert = any(math.isfinite(curve[-1][0]) for curve in curves.values())
     generations = max(map(len, curves.values()))
     for method, curve in curves.items():

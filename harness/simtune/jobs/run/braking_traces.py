@@ -11,17 +11,17 @@ KILOMETRES_PER_HOUR = 3.6
 
 
 def braking_traces(study: Study, baseline: Evaluation, best: Evaluation) -> Part | None:
+    """Plot speed, slip and pressure in both stops. Return None for any other simulator."""
     if not isinstance(study.simulator, BrakingSettings):
         return None
     from simtune_models.braking.model import trace
 
     scenarios = [str(each.inputs["scenario"]) for each in study.scenarios.values()]
-    scenario = next(iter(scenarios), study.simulator.scenario)
+    scenario = scenarios[0] if scenarios else study.simulator.scenario
     figure = new_figure(5.8)
     grid = figure.subplots(3, 2, sharex=True, sharey="row")
-    for (name, evaluation), (speed, slip, pressure) in zip(
-        {"baseline": baseline, "best": best}.items(), grid.T, strict=True
-    ):
+    for side, (name, evaluation) in enumerate([("baseline", baseline), ("best", best)]):
+        speed, slip, pressure = grid[:, side]
         stop = trace(evaluation.parameters, scenario)
         time = stop["time"]
         speed.plot(time, KILOMETRES_PER_HOUR * stop["speed"], color=GREY, label="car")

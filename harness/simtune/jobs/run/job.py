@@ -21,9 +21,7 @@ from simtune.search.loop import run_searches
 from simtune.search.optimizer import check_algorithm
 from simtune.search.search import Search
 from simtune.search.warm_start import WarmStart, warm_start_of
-from simtune.store.entries import (
-    Entry,
-)
+from simtune.store.entries import Entry
 from simtune.study.reading import Overrides, read_study
 from simtune.study.study import PROBLEM, Study
 from simtune_optimizer.config import CMAConfig
@@ -35,6 +33,8 @@ EXPORT_TIME_SHARE = 0.01  # rewriting the whole table must not slow a long run o
 
 @dataclass(frozen=True)
 class _ChosenConfig:
+    """The CMA-ES settings that a run uses, stored so that a resume keeps them."""
+
     iterations: int  # the budget that it was chosen for
     config: CMAConfig
 
@@ -94,39 +94,43 @@ KIND = JobKind(
 
 
 def _optimise(job: Job, warm: WarmStart | None, pool: Pool, driver: Driver) -> None:
-    study, start = job.study, warm.parameters if warm else None
+    """Simulate the baseline, then search to the end, showing progress and exporting on the way."""
+    study = job.study
+    start = warm.parameters if warm else None
     total = study.optimizer.iterations
-    search = Search(job, _config(job, warm), total, study.seed, start=start)
+    search = Search(job, _choose_config(job, warm), total, study.seed, start=start)
     job.record_progress("iteration", search.state.iterations_done, total)
     search.optimizer.warm_up()
     baseline = simulate_baseline(job, pool, driver, start)
     rounds = math.ceil(study.pool.seats / len(pool.seats))
     pace = Pace(baseline.seconds / len(study.cases()) * rounds)
-    next_export, had_ended_at = 0.0, search.state.ending and search.state.last
+    next_export = 0.0
+    had_ended_at = search.state.last if search.state.ending else None
     for _ in run_searches([search], pool, driver):
         done = search.state.iterations_done
-        note = _note(search.evaluations.best(study.objective.sign), baseline, search.state)
+        note = _progress_note(search.evaluations.best(study.objective.sign), baseline, search.state)
         job.record_progress("iteration", done, total)
         driver.progress.show("iteration", done, total, note, pace.seconds_left(done, total))
         if (began := time.monotonic()) >= next_export:
             export(job)
             next_export = began + (time.monotonic() - began) / EXPORT_TIME_SHARE
     needed = search.state.last + search.budget.iterations_ahead
-    if search.state.ending == "budget" and had_ended_at == search.state.last < total < needed:
+    stood_still = had_ended_at == search.state.last
+    if search.state.ending == "budget" and stood_still and search.state.last < total < needed:
         log.warning(
             "To search on and validate again, optimizer.iterations must be %d or more.", needed
         )
 
 
-def _note(best: Evaluation | None, baseline: Evaluation, state: SearchState) -> str:
+def _progress_note(best: Evaluation | None, baseline: Evaluation, state: SearchState) -> str:
     if state.validation_last == state.last > 0:
         return "validating on fresh seeds" if state.phase else "done"
-    lead = f"best {best.objective:.6g}" if best else "none feasible yet"
-    return f"{lead} (baseline {baseline.objective:.6g})"
+    so_far = f"best {best.objective:.6g}" if best else "none feasible yet"
+    return f"{so_far} (baseline {baseline.objective:.6g})"
 
 
-def _config(job: Job, warm: WarmStart | None) -> CMAConfig:
-    """The settings that the run began with, unless a larger budget calls for others."""
+def _choose_config(job: Job, warm: WarmStart | None) -> CMAConfig:
+    """Return the settings that the run began with, or choose anew if its budget has changed."""
     iterations = job.study.optimizer.iterations
     stored = job.store.get(CHOSEN_CONFIG)
     if stored and stored.iterations == iterations:

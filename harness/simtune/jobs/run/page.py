@@ -22,6 +22,7 @@ VECTOR_POINTS = 1500  # more dots than this are drawn as an image
 
 
 def build_page(store: Store) -> Page:
+    """Build the page of the run in this store, finished or not."""
     result, evaluations = read_run(store), store.evaluations()
     title = f"simtune run: {result.folder.absolute().name}"
     if not evaluations.has_results():
@@ -30,49 +31,53 @@ def build_page(store: Store) -> Page:
         validation_part(result),
         constraints_part(result),
         scenarios_part(result),
-        _progress(store, result),
-        *(_on_the_best(result) if result.is_feasible else []),
-        _influence(result),
-        _step_size(store, result),
+        _progress_part(store, result),
+        *(_parts_on_the_best(result) if result.is_feasible else []),
+        _influence_part(result),
+        _step_size_part(store, result),
         failures_part(evaluations),
         seat_use_part(evaluations),
     ]
     return Page(title, _answer(result), [part for part in parts if part])
 
 
-def _on_the_best(result: RunResult) -> list[Part | None]:
+def _parts_on_the_best(result: RunResult) -> list[Part | None]:
     traces = braking_traces(result.study, result.baseline, result.best)
-    return [_parameters(result), _bounds(result), _outputs(result), traces]
+    return [_parameters_part(result), _bounds_part(result), _outputs_part(result), traces]
 
 
 def _answer(result: RunResult) -> str:
     note = result.recommendation.note
     if not result.is_feasible:
         return note
-    name, best, baseline = result.study.output or "the objective", result.best, result.baseline
+    name = result.study.output or "the objective"
+    best, baseline = result.best, result.baseline
     effort = counted(result.simulation_count, "simulation")
     assert best.objective is not None
     if best.id == baseline.id:
-        lead = (
+        finding = (
             f"In {effort}, nothing has beaten the baseline, where {name} is {best.objective:.5g}."
         )
     elif baseline.objective is None:
-        lead = f"The best calibration has {name} at {best.objective:.5g}, after {effort}."
+        finding = f"The best calibration has {name} at {best.objective:.5g}, after {effort}."
     else:
-        change = (best.objective - baseline.objective) / (abs(baseline.objective) or 1)
-        lead = (
+        percentage = ""
+        if baseline.objective:
+            change = (best.objective - baseline.objective) / abs(baseline.objective)
+            percentage = f" ({change:+.1%})"
+        finding = (
             f"The best calibration takes {name} from {baseline.objective:.5g} to "
-            f"{best.objective:.5g}{f' ({change:+.1%})' if baseline.objective else ''}, "
-            f"after {effort}."
+            f"{best.objective:.5g}{percentage}, after {effort}."
         )
-    return f"{lead} {note}".strip()
+    return f"{finding} {note}".strip()
 
 
-def _progress(store: Store, result: RunResult) -> Part:
+def _progress_part(store: Store, result: RunResult) -> Part:
     sign = result.study.objective.sign
     table = result.evaluations.dropna(subset="objective").query("role != 'validation'")
     is_feasible = table.get("feasible", table.status == "ok").astype(bool)
-    median, baseline = table.groupby("iteration").objective.median(), table.objective.iloc[0]
+    median = table.groupby("iteration").objective.median()
+    baseline = table.objective.iloc[0]
     losses = (sign * table.objective).where(is_feasible).groupby(table.iteration).min()
     best = sign * losses.cummin().ffill().dropna()
     figure = new_figure()
@@ -95,40 +100,45 @@ def _progress(store: Store, result: RunResult) -> Part:
     ends = [sign * shown.min(), sign * shown.max()]
     if min(ends) > 0 and max(ends) > 100 * min(ends):
         axes.set_yscale("log")
-    elif margin := max(ends) - min(ends):
-        axes.set_ylim(*sorted([ends[0] - sign * 0.05 * margin, ends[1] + sign * 0.25 * margin]))
+    elif span := max(ends) - min(ends):
+        limits = [ends[0] - sign * 0.05 * span, ends[1] + sign * 0.25 * span]
+        axes.set_ylim(min(limits), max(limits))
     axes.set(xlabel="iteration", ylabel=literal(result.study.output or "objective"))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     figure.legend(loc="outside upper right", ncols=5)
-    return Part("Progress", _course(store, result), to_chart("progress", figure))
+    return Part("Progress", _progress_text(store, result), to_chart("progress", figure))
 
 
-def _course(store: Store, result: RunResult) -> str:
-    warm, best = (
-        store.get(WARM_START),
-        store.evaluations().best(result.study.objective.sign),
-    )
-    sentences = [
-        warm and f"The search began at the best of {counted(warm.results, 'old result')}.",
-        best
-        and f"Its best value came in iteration {best.iteration} of {result.records[-1].iteration}.",
-        EARLY_STOPS.get(result.stop_reason or ""),
-        best and "On a noisy or chaotic model, part of the lead of the best value seen is luck.",
-    ]
-    return " ".join(str(sentence) for sentence in sentences if sentence)
+def _progress_text(store: Store, result: RunResult) -> str:
+    warm = store.get(WARM_START)
+    best = store.evaluations().best(result.study.objective.sign)
+    sentences = []
+    if warm:
+        sentences.append(f"The search began at the best of {counted(warm.results, 'old result')}.")
+    if best:
+        last = result.records[-1].iteration
+        sentences.append(f"Its best value came in iteration {best.iteration} of {last}.")
+    if result.stop_reason in EARLY_STOPS:
+        sentences.append(EARLY_STOPS[result.stop_reason])
+    if best:
+        sentences.append(
+            "On a noisy or chaotic model, part of the lead of the best value seen is luck."
+        )
+    return " ".join(sentences)
 
 
-def _parameters(result: RunResult) -> Part:
-    parameters, before, after = (
-        result.study.parameters,
-        result.baseline.parameters,
-        result.best.parameters,
-    )
-    moves = {n: (p.to_unit(before[n]), p.to_unit(after[n])) for n, p in result.study.free.items()}
+def _parameters_part(result: RunResult) -> Part:
+    before = result.baseline.parameters
+    after = result.best.parameters
+    moves = {
+        name: (parameter.to_unit(before[name]), parameter.to_unit(after[name]))
+        for name, parameter in result.study.free.items()
+    }
     shown = sorted(moves, key=lambda name: -abs(moves[name][1] - moves[name][0]))[:MOST_ROWS]
     start, end = np.array([moves[name] for name in shown]).T
     figure = new_figure(1.0 + 0.2 * len(shown))
-    axes, rows = figure.subplots(), np.arange(len(shown))
+    axes = figure.subplots()
+    rows = np.arange(len(shown))
     axes.hlines(rows, start, end, color=PALE, lw=3)
     axes.plot(start, rows, "o", color=RED, mfc="white", label="baseline")
     axes.plot(end, rows, "o", color=BLUE, label="best")
@@ -136,18 +146,23 @@ def _parameters(result: RunResult) -> Part:
     axes.set_xticks([0, 0.5, 1], ["lower bound", "mid-range", "upper bound"])
     axes.set(xlim=(-0.03, 1.03), ylim=(len(shown) - 0.4, -0.6))
     figure.legend(loc="outside upper right", ncols=2)
-    table = HtmlTable(
-        ["parameter", "best", "baseline", "lower", "upper", "unit"],
-        [
-            [n, after[n], before[n], *(["frozen"] * 2 if p.frozen else [p.lower, p.upper]), p.unit]
-            for n, p in parameters.items()
-        ],
-    )
     text = "Each parameter within its range, the largest move first. best.json has every digit."
-    return Part("Best against baseline", text, to_chart("parameters", figure), table)
+    return Part(
+        "Best against baseline", text, to_chart("parameters", figure), _parameter_table(result)
+    )
 
 
-def _bounds(result: RunResult) -> Part:
+def _parameter_table(result: RunResult) -> HtmlTable:
+    best, baseline = result.best.parameters, result.baseline.parameters
+    rows = []
+    for name, parameter in result.study.parameters.items():
+        lower = "frozen" if parameter.frozen else parameter.lower
+        upper = "frozen" if parameter.frozen else parameter.upper
+        rows.append([name, best[name], baseline[name], lower, upper, parameter.unit])
+    return HtmlTable(["parameter", "best", "baseline", "lower", "upper", "unit"], rows)
+
+
+def _bounds_part(result: RunResult) -> Part:
     stuck = []
     for name, parameter in result.study.free.items():
         place = parameter.to_unit(result.best.parameters[name])
@@ -160,21 +175,26 @@ def _bounds(result: RunResult) -> Part:
     return Part("At a bound", text if stuck else "No parameter of the best lies at a bound.")
 
 
-def _outputs(result: RunResult) -> Part | None:
+def _outputs_part(result: RunResult) -> Part | None:
     best, baseline = result.best.outputs, result.baseline.outputs
     if len(best) < 2 or result.study.scenarios:
         return None
-    table = HtmlTable(["output", "best", "baseline"], [[n, best[n], baseline.get(n)] for n in best])
+    rows = [[name, value, baseline.get(name)] for name, value in best.items()]
+    table = HtmlTable(["output", "best", "baseline"], rows)
     return Part("All outputs", "Check those that are neither optimised nor limited.", table=table)
 
 
-def _influence(result: RunResult) -> Part | None:
+def _influence_part(result: RunResult) -> Part | None:
     parameters = result.study.free
-    records = [r for r in result.records if r.role == "search" and r.status == "ok"]
+    records = [each for each in result.records if each.role == "search" and each.status == "ok"]
+    positions = [
+        [parameter.to_unit(record.parameters[name]) for name, parameter in parameters.items()]
+        for record in records
+    ]
     found = influence(
-        np.array([[p.to_unit(r.parameters[n]) for n, p in parameters.items()] for r in records]),
-        np.array([r.objective for r in records], dtype=float),
-        np.array([r.iteration for r in records]),
+        np.array(positions),
+        np.array([record.objective for record in records], dtype=float),
+        np.array([record.iteration for record in records]),
     )
     if found is None:
         return None
@@ -192,17 +212,18 @@ def _influence(result: RunResult) -> Part | None:
     return Part("Which parameters matter", text, to_chart("influence", figure))
 
 
-def _step_size(store: Store, result: RunResult) -> Part | None:
+def _step_size_part(store: Store, result: RunResult) -> Part | None:
     history = [
-        (e.iteration, e.diagnostics["sigma"])
-        for e in store.iterations().all()
-        if "sigma" in e.diagnostics
+        (record.iteration, record.diagnostics["sigma"])
+        for record in store.iterations().all()
+        if "sigma" in record.diagnostics
     ]
     if len(history) < 2:
         return None
     figure = new_figure(2.4)
     axes = figure.subplots()
-    axes.semilogy(*np.array(history).T, color=BLUE)
+    iterations, sigmas = np.array(history).T
+    axes.semilogy(iterations, sigmas, color=BLUE)
     axes.set(xlabel="iteration", ylabel="σ, share of each range")
     axes.yaxis.set_minor_formatter(NullFormatter())
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))

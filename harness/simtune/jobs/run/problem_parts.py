@@ -13,13 +13,14 @@ MOST_SCENARIOS_BY_OUTPUT = 12  # beyond these, only the objective is listed for 
 
 
 def validation_part(result: RunResult) -> Part | None:
+    """Tabulate each validated point at each stage. Return None if there was no validation."""
     validation = result.recommendation.validation
     if validation is None:
         return None
     searched = {each.id: each for each in result.records if each.role != "validation"}
     confirmed = [*validation.rejected, validation.candidate, validation.baseline]
     selected = [each.parameters for each in validation.selection]
-    late = [each for each in confirmed if each.parameters not in selected]
+    only_confirmed = [each for each in confirmed if each.parameters not in selected]
 
     def row(each: Evaluation) -> list[object]:
         again = next((one for one in confirmed if one.parameters == each.parameters), None)
@@ -27,8 +28,8 @@ def validation_part(result: RunResult) -> Part | None:
         return [
             names.get(each.role, f"evaluation {each.id}"),
             searched[each.id].objective if each.id in searched else None,
-            None if each in late else each.objective,
-            again and again.objective,
+            None if each in only_confirmed else each.objective,
+            again.objective if again else None,
             (again or each).message,
         ]
 
@@ -40,13 +41,14 @@ def validation_part(result: RunResult) -> Part | None:
     if not validation.seeds_matter:
         text = "These points were simulated on fresh seeds, which changed nothing."
     header = ["point", "in the search", "in the selection", "confirmed", "fault"]
-    rows = list(map(row, [*late, *validation.selection]))
+    rows = [row(each) for each in [*only_confirmed, *validation.selection]]
     return Part("Validation", text, table=HtmlTable(header, rows))
 
 
 def constraints_part(result: RunResult) -> Part | None:
-    study, shown = result.study, _shown(result)
-    if not study.constraints:
+    """Tabulate how the best and the baseline keep to each constraint, if the study has any."""
+    shown = _best_or_nearest(result)
+    if not result.study.constraints:
         return None
     searched = [each for each in result.records if each.role == "search" and each.status == "ok"]
     feasible = sum(bool(each.feasible) for each in searched)
@@ -56,32 +58,43 @@ def constraints_part(result: RunResult) -> Part | None:
 
 
 def _constraint_rows(result: RunResult, shown: Evaluation) -> Iterator[list[object]]:
+    """Yield a row for each limit on an output, then one for each linear constraint."""
     baseline = result.baseline
     for each in readings(result.study, shown.outputs, baseline.outputs):
-        usual, verdict = baseline.outputs.get(each.output), "broken" if each.excess > 0 else "kept"
-        yield [each.constraint, each.output, each.limits, each.value, usual, verdict]
+        at_baseline = baseline.outputs.get(each.output)
+        verdict = "broken" if each.excess > 0 else "kept"
+        yield [each.constraint, each.output, each.limits, each.value, at_baseline, verdict]
     for name, constraint in result.study.constraints.items():
         if constraint.parameters:
-            terms = " ".join(f"{factor:+g} {n}" for n, factor in constraint.parameters.items())
-            totals = map(constraint.total, (shown.parameters, baseline.parameters))
+            factors = constraint.parameters.items()
+            terms = " ".join(f"{factor:+g} {parameter}" for parameter, factor in factors)
+            limits = limits_in_words(*constraint.limits())
+            total = constraint.total(shown.parameters)
+            at_baseline = constraint.total(baseline.parameters)
             verdict = "kept" if constraint.allows(shown.parameters) else "broken"
-            yield [name, terms, limits_in_words(*constraint.limits()), *totals, verdict]
+            yield [name, terms, limits, total, at_baseline, verdict]
 
 
 def scenarios_part(result: RunResult) -> Part | None:
+    """Tabulate the outputs of the best and the baseline by scenario, if the study has any."""
     study = result.study
     if not study.scenarios:
         return None
-    shown, baseline = _shown(result).outputs, result.baseline.outputs
-    names = [n for n in shown if any(output_in(n, each) in shown for each in study.scenarios)]
+    shown = _best_or_nearest(result).outputs
+    baseline = result.baseline.outputs
+    names = [
+        name
+        for name in shown
+        if any(output_in(name, scenario) in shown for scenario in study.scenarios)
+    ]
     if study.output and len(study.scenarios) > MOST_SCENARIOS_BY_OUTPUT:
         names = [study.output]
-    rows = [
-        [name, scenario, each.weight, shown.get(key), baseline.get(key)]
-        for name in sorted(names, key=lambda name: name != study.output)
-        for scenario, each in study.scenarios.items()
-        for key in [output_in(name, scenario)]
-    ]
+    names.sort(key=lambda name: name != study.output)  # the objective comes first
+    rows = []
+    for name in names:
+        for scenario, settings in study.scenarios.items():
+            key = output_in(name, scenario)
+            rows.append([name, scenario, settings.weight, shown.get(key), baseline.get(key)])
     how = "worst" if study.objective.combine == "worst" else "weighted mean"
     text = f"The objective is the {how} of the scenarios. Each value is a mean over the seeds."
     header = ["output", "scenario", "weight", _label(result), "baseline"]
@@ -92,8 +105,8 @@ def _label(result: RunResult) -> str:
     return "best" if result.is_feasible else "nearest"
 
 
-def _shown(result: RunResult) -> Evaluation:
-    """The best or, if none is feasible, the one that came nearest."""
+def _best_or_nearest(result: RunResult) -> Evaluation:
+    """Return the best or, if none is feasible, the evaluation that came nearest."""
     if result.is_feasible:
         return result.best
     if validation := result.recommendation.validation:

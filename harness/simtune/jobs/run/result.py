@@ -10,9 +10,7 @@ from simtune.problem.recommendation import Recommendation
 from simtune.problem.search_state import StopReason
 from simtune.search.recommendation import recommend
 from simtune.search.results import SimulatedResult
-from simtune.store.entries import (
-    SEARCH,
-)
+from simtune.store.entries import SEARCH
 from simtune.store.store import Store
 
 EARLY_STOPS = {
@@ -26,6 +24,8 @@ EARLY_STOPS = {
 
 @dataclass(frozen=True)
 class RunResult(SimulatedResult):
+    """What a run has found so far."""
+
     stop_reason: StopReason | None  # None while unfinished
     repairs: int  # of a degenerate covariance
     restarts: int
@@ -42,7 +42,7 @@ class RunResult(SimulatedResult):
 
     @property
     def baseline(self) -> Evaluation:
-        """On the same seeds as `best`."""
+        """The baseline's evaluation, on the same seeds as `best`."""
         return self._required(self.recommendation.baseline)
 
     @property
@@ -57,25 +57,29 @@ class RunResult(SimulatedResult):
 
     @property
     def effort(self) -> str:
+        """The number of simulations and iterations so far, in words."""
         iterations = counted(self.records[-1].iteration if self.records else 0, "iteration")
         return f"{counted(self.simulation_count, 'simulation')} in {iterations}"
 
     def summary(self) -> str:
+        """Return the text that `simtune run` prints at its end."""
         best, baseline = self.recommendation.best, self.baseline
-        against = "" if baseline.objective is None else f" (baseline {baseline.objective:.6g})"
-        lines = [
-            best
-            and f"Best {self.study.output or 'objective'}: {best.objective:.6g}{against}, "
-            f"from {self.effort}.",
-            self.recommendation.note,
-            EARLY_STOPS.get(self.stop_reason or ""),
-            self.failures
-            and f"{counted(len(self.failures), 'evaluation')} failed; `simtune status` shows why.",
-            self.repairs and f"The covariance was repaired {counted(self.repairs, 'time')}.",
-            stand_in_warning(self.study.stand_in),
-            results_in(self.folder, "report.html", "best.json"),
-        ]
-        return "\n".join(str(line) for line in lines if line)
+        lines = []
+        if best:
+            name = self.study.output or "objective"
+            against = "" if baseline.objective is None else f" (baseline {baseline.objective:.6g})"
+            lines.append(f"Best {name}: {best.objective:.6g}{against}, from {self.effort}.")
+        lines.append(self.recommendation.note)
+        if self.stop_reason in EARLY_STOPS:
+            lines.append(EARLY_STOPS[self.stop_reason])
+        if self.failures:
+            failed = counted(len(self.failures), "evaluation")
+            lines.append(f"{failed} failed; `simtune status` shows why.")
+        if self.repairs:
+            lines.append(f"The covariance was repaired {counted(self.repairs, 'time')}.")
+        lines.append(stand_in_warning(self.study.stand_in))
+        lines.append(results_in(self.folder, "report.html", "best.json"))
+        return "\n".join(line for line in lines if line)
 
     def _required(self, evaluation: Evaluation | None) -> Evaluation:
         if evaluation is None:
@@ -85,6 +89,7 @@ class RunResult(SimulatedResult):
 
 
 def read_run(store: Store) -> RunResult:
+    """Read a run's result from its store."""
     latest = store.iterations().latest()
     diagnostics = latest.diagnostics if latest else {}
     study = store.study()
@@ -92,9 +97,9 @@ def read_run(store: Store) -> RunResult:
         store.folder,
         study,
         store.evaluations().all(),
-        store.get(SEARCH.of_run(0)).ending,
-        int(diagnostics.get("repairs", 0)),
-        int(diagnostics.get("restarts", 0)),
-        store.simulations.count(),
-        recommend(store, study),
+        stop_reason=store.get(SEARCH.of_run(0)).ending,
+        repairs=int(diagnostics.get("repairs", 0)),
+        restarts=int(diagnostics.get("restarts", 0)),
+        simulation_count=store.simulations.count(),
+        recommendation=recommend(store, study),
     )

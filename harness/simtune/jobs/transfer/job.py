@@ -1,4 +1,4 @@
-"""The job: say the cost, find look-alikes, tune on them, and compare on the simulator."""
+"""`simtune transfer`: say the cost, find look-alikes, tune on them, and compare the sets."""
 
 from pathlib import Path
 
@@ -22,9 +22,7 @@ from simtune.search.loop import run_searches
 from simtune.search.optimizer import check_algorithm
 from simtune.search.search import Search
 from simtune.search.warm_start import warm_start_of
-from simtune.store.entries import (
-    STAGE,
-)
+from simtune.store.entries import STAGE
 from simtune.study.reading import Overrides, read_study
 from simtune.study.stop_settings import StopSettings
 from simtune.study.study import PROBLEM, Study
@@ -62,7 +60,7 @@ def _carry_out(study: Study, folder: Path, options: JobOptions) -> TransferResul
         try:
             if not job.is_finished:
                 _announce_cost(job)
-                _compare(job, _prepare(job))
+                _compare(job, _choose_sets(job))
         finally:
             export(job)
         result = read_transfer(job.store)
@@ -83,8 +81,15 @@ def _write_report(folder: Path, out: Path) -> Path:
 KIND = JobKind(
     name="transfer",
     sections=(
-        *("seed", *PROBLEM, "warm_start", "optimizer", "validation", "pool"),
-        *("landscape", "tuning", "transfer"),
+        "seed",
+        *PROBLEM,
+        "warm_start",
+        "optimizer",
+        "validation",
+        "pool",
+        "landscape",
+        "tuning",
+        "transfer",
     ),
     has_results=lambda store: store.evaluations().has_results(),
     carry_out=_carry_out,
@@ -95,16 +100,17 @@ KIND = JobKind(
 
 
 def _announce_cost(job: Job) -> None:
-    """One simulation of the baseline turns the count into hours."""
+    """Say how many simulations the study takes and, from the baseline's time, how long."""
     study = job.study
-    samples, compared = plan.most_simulations(study)
+    for_landscape, for_comparison = plan.most_simulations(study)
+    simulations = for_landscape + for_comparison
     workers = count_workers(study.pool, study.require_simulator().memory_per_worker)
     job.store.put(STAGE, None)
-    start = _start(job)
+    start = _starting_point(job)
     with open_driver(job.folder, visible=job.options.progress) as driver:
         driver.progress.say(
-            f"This study takes up to {counted(samples + compared, 'simulation')}: "
-            f"{samples:,} for the landscape and {compared:,} for the comparison."
+            f"This study takes up to {counted(simulations, 'simulation')}: "
+            f"{for_landscape:,} for the landscape and {for_comparison:,} for the comparison."
         )
         baseline = job.store.evaluations().baseline()
         if baseline is None:
@@ -119,24 +125,27 @@ def _announce_cost(job: Job) -> None:
         seconds = baseline.seconds / len(study.cases())
         driver.progress.say(
             f"The baseline took {duration(seconds)}, so on {counted(workers, 'worker')} "
-            f"that is about {duration((samples + compared) * seconds / workers)}, "
+            f"that is about {duration(simulations * seconds / workers)}, "
             "and some minutes of tuning for each reference."
         )
 
 
-def _start(job: Job) -> dict[str, float] | None:
-    """All runs begin at a warm start's point. Their step sizes are part of what is compared."""
+def _starting_point(job: Job) -> dict[str, float] | None:
+    """Return the warm start's point, if there is one, at which every run begins.
+
+    Its step size is not used, because the step sizes are part of what is compared.
+    """
     warm = warm_start_of(job)
     return warm.parameters if warm else None
 
 
-def _prepare(job: Job) -> list[ComparedSet]:
-    """Run the first two stages, or read them back, and fix who takes part."""
-    found = stages.sample_landscape(job)
+def _choose_sets(job: Job) -> list[ComparedSet]:
+    """Run the first two stages, or read them back, and store and return the sets to compare."""
+    landscape = stages.sample_landscape(job)
     compared_sets = stages.untuned_sets(job.study)
-    for function, origin in stages.choose_references(job.study, found).items():
+    for function, origin in stages.choose_references(job.study, landscape).items():
         compared_sets += stages.tune_on(job, function, origin)
-    compared_sets.sort(key=lambda compared: compared.iterations)
+    compared_sets.sort(key=lambda compared_set: compared_set.iterations)
     if job.store.get(PLAN) not in ([], compared_sets):
         raise StudyError(
             f"The study now leads to other CMA-ES settings than those that {job.folder} compares. "
@@ -144,31 +153,33 @@ def _prepare(job: Job) -> list[ComparedSet]:
         )
     with job.store.transaction():
         job.store.put(PLAN, compared_sets)
-        job.store.put(BEST_SAMPLE, found.best.objective if found.is_feasible else None)
+        job.store.put(BEST_SAMPLE, landscape.best.objective if landscape.is_feasible else None)
         job.store.put(STAGE, None)
     return compared_sets
 
 
 def _compare(job: Job, compared_sets: list[ComparedSet]) -> None:
+    """Run every set on the simulator, side by side, `transfer.runs` times each."""
     with (
         open_driver(job.folder, visible=job.options.progress) as driver,
         job.open_pool() as pool,
     ):
-        start = _start(job)
+        start = _starting_point(job)
         simulate_baseline(job, pool, driver, start)
         searches = [
             Search(
                 job,
-                compared.config,
-                compared.iterations,
+                compared_set.config,
+                compared_set.iterations,
                 plan.seed_of(job.study, repeat),
                 plan.run_number(compared_sets, index, repeat),
                 start,
             )
             for repeat in range(job.study.transfer.runs)
-            for index, compared in enumerate(compared_sets)
+            for index, compared_set in enumerate(compared_sets)
         ]
-        pace, total = Pace(), sum(search.budget.iterations for search in searches)
+        pace = Pace()
+        total = sum(search.budget.iterations for search in searches)
         note = f"{counted(len(searches), 'run')} side by side"
         for _ in run_searches(searches, pool, driver):
             done = sum(search.progress for search in searches)

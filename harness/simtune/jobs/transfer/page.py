@@ -1,6 +1,7 @@
 """The report of a transfer study: the counterpart of Figure 3, then its first two stages."""
 
 import contextlib
+import itertools
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from simtune.store.store import Store
 
 
 def build_page(store: Store) -> Page:
+    """Build the page of the transfer study in this store, finished or not."""
     result, evaluations = read_transfer(store), store.evaluations(run=None)
     parts = [*transfer_parts(result), failures_part(evaluations), seat_use_part(evaluations)]
     title = f"simtune transfer: {result.folder.absolute().name}"
@@ -29,15 +31,21 @@ def build_page(store: Store) -> Page:
 
 
 def transfer_parts(result: TransferResult) -> list[Part]:
-    parts = [_curves(result)] if result.curves else []
-    parts += [_gains(result)] if result.outcomes else []
+    """Return the parts on the comparison, the landscape and the tunings, as far as these exist."""
+    parts = []
+    if result.curves:
+        parts.append(_curves_part(result))
+    if result.outcomes:
+        parts.append(_gains_part(result))
     for landscape in _load_stages([result.folder / LANDSCAPE_FOLDER]):
         parts += landscape_parts(landscape)
-    tunings = sorted((result.folder / TUNING_FOLDER).glob("f*"), key=lambda f: (len(f.name), f))
+    tunings = list((result.folder / TUNING_FOLDER).glob("f*"))
+    tunings.sort(key=lambda folder: (len(folder.name), folder))  # f2 before f17
     return parts + tuning_parts(_load_stages(tunings))
 
 
 def _load_stages(folders: list[Path]) -> list[Any]:
+    """Return the results in those of the folders whose stage has begun."""
     stages = []
     for folder in folders:
         with contextlib.suppress(StudyError):  # it has not begun
@@ -46,17 +54,20 @@ def _load_stages(folders: list[Path]) -> list[Any]:
 
 
 def _colours(result: TransferResult) -> dict[str, str]:
-    names = dict.fromkeys(compared.name for compared in result.curves if compared.name != DEFAULT)
-    return {DEFAULT: GREY} | {name: COLOURS[n % len(COLOURS)] for n, name in enumerate(names)}
+    """Return a colour for each set's name, the same at every budget."""
+    names = dict.fromkeys(each.name for each in result.curves if each.name != DEFAULT)
+    colours = dict(zip(names, itertools.cycle(COLOURS)))
+    return {DEFAULT: GREY} | colours
 
 
-def _curves(result: TransferResult) -> Part:
+def _curves_part(result: TransferResult) -> Part:
     figure = new_figure(3.9)
     panels = figure.subplots(1, len(result.budgets), sharey=True, squeeze=False)[0]
     for axes, budget in zip(panels, result.budgets, strict=True):
         _draw_curves(axes, result, budget)
     panels[0].set_ylabel(f"best {literal(result.study.output or 'objective')} so far")
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    handles, labels = panels[0].get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside upper center", ncols=4)
     text = (
         f"Each set ran {result.study.transfer.runs} times from the default calibration. "
         "A line is the mean of those runs, and its band spans the middle half of them."
@@ -66,26 +77,28 @@ def _curves(result: TransferResult) -> Part:
 
 def _draw_curves(axes: Axes, result: TransferResult, budget: int) -> None:
     colours = _colours(result)
-    for compared, runs in result.curves.items():
-        if compared.iterations == budget:
-            colour, name = colours[compared.name], literal(compared.name)
-            axes.plot(runs.mean(axis=0), color=colour, lw=1.8, label=name)
-            quartiles = np.quantile(runs, [0.25, 0.75], axis=0)
-            axes.fill_between(range(budget + 1), *quartiles, color=colour, alpha=0.15, lw=0)
+    for compared_set, runs in result.curves.items():
+        if compared_set.iterations == budget:
+            colour = colours[compared_set.name]
+            axes.plot(runs.mean(axis=0), color=colour, lw=1.8, label=literal(compared_set.name))
+            low, high = np.quantile(runs, [0.25, 0.75], axis=0)
+            axes.fill_between(range(budget + 1), low, high, color=colour, alpha=0.15, lw=0)
     if result.best_sample is not None:
         axes.axhline(result.best_sample, color="black", ls=":", lw=1, label="best Sobol' point")
     axes.set(xlabel="iteration", title=f"budget of {counted(budget, 'iteration')}")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 
-def _gains(result: TransferResult) -> Part:
+def _gains_part(result: TransferResult) -> Part:
     gains = [(each.compared, each.over_default) for each in result.outcomes if each.over_default]
-    figure, colours = new_figure(0.9 + 0.3 * len(gains)), _colours(result)
+    colours = _colours(result)
+    figure = new_figure(0.9 + 0.3 * len(gains))
     axes = figure.subplots()
     axes.axvline(0, color=PALE, lw=2)
-    for row, (compared, gain) in enumerate(gains):
+    for row, (compared_set, gain) in enumerate(gains):
         reach = gain.high - gain.mean
-        axes.errorbar(gain.mean, row, xerr=reach, fmt="o", color=colours[compared.name], capsize=3)
+        colour = colours[compared_set.name]
+        axes.errorbar(gain.mean, row, xerr=reach, fmt="o", color=colour, capsize=3)
     labels = [f"{literal(each.name)}, {counted(each.iterations, 'iteration')}" for each, _ in gains]
     axes.set_yticks(range(len(gains)), labels)
     axes.set(ylim=(len(gains) - 0.4, -0.6), xlabel="gain over the default (right is better)")
@@ -108,11 +121,9 @@ def _gains(result: TransferResult) -> Part:
 
 
 def _row(outcome: Outcome) -> list[object]:
-    gain, ratio = outcome.over_default, outcome.sobol_ratio
-    return [
-        outcome.compared.name,
-        outcome.compared.iterations,
-        outcome.final.mean,
-        None if ratio is None else f"{ratio:.2f}",
-        *([with_interval(gain), f"{gain.p_value:.2g}", gain.verdict] if gain else [None] * 3),
-    ]
+    compared_set = outcome.compared
+    ratio = None if outcome.sobol_ratio is None else f"{outcome.sobol_ratio:.2f}"
+    row: list[object] = [compared_set.name, compared_set.iterations, outcome.final.mean, ratio]
+    if gain := outcome.over_default:
+        return [*row, with_interval(gain), f"{gain.p_value:.2g}", gain.verdict]
+    return [*row, None, None, None]

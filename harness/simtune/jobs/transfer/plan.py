@@ -4,9 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from simtune.store.entries import (
-    Entry,
-)
+from simtune.store.entries import Entry
 from simtune.study.study import Study
 from simtune_optimizer.config import CMAConfig
 
@@ -32,26 +30,36 @@ PLAN = Entry[list[ComparedSet]]("plan", [])
 
 
 def tuned_name(reference: str) -> str:
+    """Return the name of the set that was tuned on a reference, such as "f17"."""
     return f"tuned on {reference}"
 
 
 def budgets_of(study: Study) -> list[int]:
+    """Return the numbers of iterations at which the sets are compared, in ascending order."""
     return sorted(set(study.transfer.budgets)) or [study.optimizer.iterations]
 
 
 def run_number(compared_sets: list[ComparedSet], index: int, repeat: int) -> int:
-    """Run 0 is the baseline. More repeats only add numbers, so a study can be extended."""
+    """Return the number under which one repeat of the set at `index` is stored.
+
+    Run 0 is the baseline. More repeats only add numbers, so a study can be extended.
+    """
     return 1 + repeat * len(compared_sets) + index
 
 
 def seed_of(study: Study, repeat: int) -> int:
-    """All compared_sets share a repeat's seed, which is what pairs their runs."""
+    """Return a repeat's seed. All sets share it, which is what pairs their runs."""
     return (study.seed << 20) + repeat
 
 
 def most_simulations(study: Study) -> tuple[int, int]:
-    """For the landscape, and for the comparison. Fewer if the sphere is among the nearest."""
+    """Return the most simulations that the landscape and the comparison can each take.
+
+    The comparison takes fewer if the sphere is among the nearest functions.
+    """
     settings = study.transfer
-    sets = 2 + settings.references + len(set(settings.functions) - {SPHERE}) + len(settings.presets)
-    samples = 0 if study.landscape.table else (1 + study.landscape.samples) * len(study.cases())
-    return samples, sets * settings.runs * sum(budgets_of(study)) * study.pool.seats
+    chosen = set(settings.functions) - {SPHERE}
+    sets = 2 + settings.references + len(chosen) + len(settings.presets)  # 2: default and sphere
+    points = 0 if study.landscape.table else 1 + study.landscape.samples
+    iterations = sets * settings.runs * sum(budgets_of(study))
+    return points * len(study.cases()), iterations * study.pool.seats

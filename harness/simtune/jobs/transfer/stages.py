@@ -1,5 +1,6 @@
 """The first two stages. Each is an ordinary job in a subfolder, which also runs on its own."""
 
+import math
 from pathlib import Path
 
 from simtune.jobs.landscape.job import KIND as LANDSCAPE
@@ -17,9 +18,7 @@ from simtune.jobs.transfer.plan import (
 )
 from simtune.jobs.tune.job import KIND as TUNE
 from simtune.runtime.job import Job
-from simtune.store.entries import (
-    STAGE,
-)
+from simtune.store.entries import STAGE
 from simtune.store.store import read_store
 from simtune.study.presets import resolve
 from simtune.study.study import Study
@@ -27,8 +26,9 @@ from simtune_optimizer.config import CMAConfig
 
 
 def sample_landscape(job: Job) -> LandscapeResult:
+    """Run or resume the landscape stage, and return its result."""
     study = job.study.model_copy(update={"report": False})
-    folder = _enter(job, LANDSCAPE_FOLDER)
+    folder = _begin_stage(job, LANDSCAPE_FOLDER)
     if job.store.get(PLAN) and folder.exists():
         # A raised timeout would retry samples, and so change what the plan rests on.
         with read_store(folder) as store:
@@ -38,9 +38,9 @@ def sample_landscape(job: Job) -> LandscapeResult:
     return result
 
 
-def choose_references(study: Study, found: LandscapeResult) -> dict[int, Origin]:
-    """The functions to tune on. The sphere stays a control even where it is near."""
-    ranked = [match.function for match in found.ranking if isinstance(match.function, int)]
+def choose_references(study: Study, landscape: LandscapeResult) -> dict[int, Origin]:
+    """Return the functions to tune on. The sphere stays a control even where it is near."""
+    ranked = [match.function for match in landscape.ranking if isinstance(match.function, int)]
     references: dict[int, Origin] = {SPHERE: "sphere"}
     for function in ranked[: study.transfer.references]:
         references.setdefault(function, "nearest")
@@ -50,7 +50,8 @@ def choose_references(study: Study, found: LandscapeResult) -> dict[int, Origin]
 
 
 def tune_on(job: Job, function: int, origin: Origin) -> list[ComparedSet]:
-    folder = _enter(job, TUNING_FOLDER / f"f{function}")
+    """Run or resume the tuning on one function, and return its set for each budget."""
+    folder = _begin_stage(job, TUNING_FOLDER / f"f{function}")
     configs = TUNE.carry_out(tuning_study(job.study, function), folder, job.stage_options).configs
     name = tuned_name(f"f{function}")
     return [
@@ -60,21 +61,25 @@ def tune_on(job: Job, function: int, origin: Origin) -> list[ComparedSet]:
 
 
 def tuning_study(study: Study, function: int) -> Study:
-    """Its budgets count batches of candidates, which are the iterations that CMA-ES sees.
+    """Return the study that tunes on one function.
 
+    Its budgets count batches of candidates, because CMA-ES sees each batch as one step.
     Smaller budgets of `[tuning]` are tuned too: they are cheap, and complete the front.
     """
     schedules = [study.schedule(budget) for budget in budgets_of(study)]
-    compared, seats = [schedule.batches for schedule in schedules], schedules[0].candidates
-    shortest = -(-CMAConfig().population_for(seats) // seats)
-    smaller = (budget for budget in study.tuning.budgets if shortest <= budget < compared[-1])
-    changes = {"functions": (function,), "budgets": tuple(sorted({*smaller, *compared}))}
-    tuning = study.tuning.model_copy(update=changes)
+    batch_counts = [schedule.batches for schedule in schedules]
+    batch_size = schedules[0].candidates
+    shortest = math.ceil(CMAConfig().population_for(batch_size) / batch_size)
+    smaller = [budget for budget in study.tuning.budgets if shortest <= budget < batch_counts[-1]]
+    budgets = tuple(sorted({*smaller, *batch_counts}))
+    tuning = study.tuning.model_copy(update={"functions": (function,), "budgets": budgets})
     return study.model_copy(update={"report": False, "tuning": tuning})
 
 
 def untuned_sets(study: Study) -> list[ComparedSet]:
-    def compared(name: str, budget: int) -> ComparedSet:
+    """Return the default and each preset of `transfer.presets`, at every budget."""
+
+    def compared_set(name: str, budget: int) -> ComparedSet:
         schedule = study.schedule(budget)
         config = resolve(
             name,
@@ -86,9 +91,10 @@ def untuned_sets(study: Study) -> list[ComparedSet]:
         return ComparedSet(name, "untuned" if name == DEFAULT else "preset", budget, config)
 
     names = dict.fromkeys([DEFAULT, *study.transfer.presets])
-    return [compared(name, budget) for name in names for budget in budgets_of(study)]
+    return [compared_set(name, budget) for name in names for budget in budgets_of(study)]
 
 
-def _enter(job: Job, subfolder: Path) -> Path:
+def _begin_stage(job: Job, subfolder: Path) -> Path:
+    """Record which stage is running, for `simtune status`, and return its folder."""
     job.store.put(STAGE, subfolder.as_posix())
     return job.folder / subfolder

@@ -1,4 +1,4 @@
-"""Who does a tuning's tasks: threads on this machine, or actors on the user's Ray cluster."""
+"""Runs a tuning's tasks on this machine's threads, or on actors of the user's Ray cluster."""
 
 import contextlib
 import itertools
@@ -26,7 +26,10 @@ TaskExecutor = Callable[[Sequence[TuningTask]], Iterator[tuple[int, Any]]]
 def open_executor(
     settings: PoolSettings, folder: Path, *, progress: bool
 ) -> Iterator[tuple[TaskExecutor, Driver]]:
-    """Seats and the timeout are about the user's simulator, so neither limits a executor."""
+    """Open an executor for a tuning's tasks, together with the driver that shows its progress.
+
+    Seats and the timeout are about the user's simulator, so neither limits an executor.
+    """
     if settings.is_cluster:
         untimed = settings.model_copy(update={"timeout": None})
         workers = settings.workers or settings.seats
@@ -45,7 +48,7 @@ def open_executor(
         return
     BatchWorker().start()  # here, where Ctrl-C can still stop a first compilation
     workers = count_workers(settings.model_copy(update={"seats": MAX_SEATS}), MEMORY_PER_THREAD)
-    threads = ThreadPoolExecutor(workers)  # the engine releases the GIL
+    threads = ThreadPoolExecutor(workers)  # the compiled code releases the GIL
     try:
         with open_driver(folder, visible=progress) as driver:
             yield _on_threads(threads, driver), driver
@@ -55,12 +58,14 @@ def open_executor(
 
 def _on_threads(threads: ThreadPoolExecutor, driver: Driver) -> TaskExecutor:
     def work(tasks: Sequence[TuningTask]) -> Iterator[tuple[int, Any]]:
-        _heed_ctrl_c(driver)  # a replay has no tasks, and must stop too
-        places = {threads.submit(BatchWorker().run, task): i for i, task in enumerate(tasks)}
-        for future in as_completed(places):
-            yield places[future], future.result()
+        _stop_if_interrupted(driver)  # a replay has no tasks, and must stop too
+        positions = {
+            threads.submit(BatchWorker().run, task): position for position, task in enumerate(tasks)
+        }
+        for future in as_completed(positions):
+            yield positions[future], future.result()
             driver.publish()
-            _heed_ctrl_c(driver)
+            _stop_if_interrupted(driver)
 
     return work
 
@@ -69,19 +74,19 @@ def _on_actors(pool: Pool, driver: Driver) -> TaskExecutor:
     keys = itertools.count()
 
     def work(tasks: Sequence[TuningTask]) -> Iterator[tuple[int, Any]]:
-        _heed_ctrl_c(driver)
-        places = {next(keys): i for i in range(len(tasks))}
-        for key, place in places.items():
-            pool.submit(key, tasks[place])
+        _stop_if_interrupted(driver)
+        positions = {next(keys): position for position in range(len(tasks))}
+        for key, position in positions.items():
+            pool.submit(key, tasks[position])
         for attempt in itertools.chain.from_iterable(driver.drain(pool)):
             if attempt.status == "ok":
-                yield places[attempt.key], attempt.value
+                yield positions[attempt.key], attempt.value
             elif attempt.final:
                 raise JobError(f"A batch of runs failed on the cluster: {attempt.message}")
 
     return work
 
 
-def _heed_ctrl_c(driver: Driver) -> None:
+def _stop_if_interrupted(driver: Driver) -> None:
     if driver.interrupts.requested:
         raise KeyboardInterrupt

@@ -59,9 +59,14 @@ KIND = JobKind(
 
 
 def _search(job: Job, progress: bool) -> None:
-    """Always from the first trial: the stored runs replay what was done before."""
+    """Run the tuning, and store its trials and its front.
+
+    It always begins at the first trial: the stored runs replay what was done before.
+    """
     plan, bench = make_plan(job.study)
-    record, pace, total = TrialLog(), Pace(), front.count_trials(plan)
+    trial_log = TrialLog()
+    pace = Pace()
+    total = front.count_trials(plan)
     store_front(job.store, [])
     job.store.tuning.clear_trials()
     job.record_progress("trial", 0, total)
@@ -71,7 +76,8 @@ def _search(job: Job, progress: bool) -> None:
 
         def on_commit() -> None:
             nonlocal stored
-            new, done = record.trials[stored:], record.count
+            new = trial_log.trials[stored:]
+            done = trial_log.count
             if not new:
                 return
             store_trials(job.store, new)
@@ -80,5 +86,6 @@ def _search(job: Job, progress: bool) -> None:
             note = "searching" if done < total else "judging the best on other instances"
             driver.progress.show("trial", done, total, note, pace.seconds_left(done, total))
 
-        points = Scorer(job.store, executor, on_commit).carry_out(front.tune(plan, record), bench)
-    store_front(job.store, points)
+        scorer = Scorer(job.store, executor, on_commit)
+        winners = scorer.carry_out(front.tune(plan, trial_log), bench)
+    store_front(job.store, winners)

@@ -1,5 +1,6 @@
 """The report of a tuning: the counterparts of Figure 2 and Table 2 in Thomaser et al. (2023)."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -19,22 +20,22 @@ LABELS = {"utility": "utility (median + sd of Δf)", "fce": "mean Δf", "ert": "
 
 
 def build_page(store: Store) -> Page:
+    """Build the page of the tuning in this store, finished or not."""
     result = read_tuning(store)
     title = f"simtune tune: {result.folder.absolute().name}"
     if not result.trial_rows:
         return Page(title, "No trial has been scored yet.", shows_simulations=False)
-    return Page(
-        title, _answer(result), [*tuning_parts([result]), *_scores(result)], shows_simulations=False
-    )
+    parts = tuning_parts([result]) + _score_parts(result)
+    return Page(title, _answer(result), parts, shows_simulations=False)
 
 
 def tuning_parts(results: list[TuneResult]) -> list[Part]:
-    """The fronts of these tunings side by side, and one table of their settings."""
+    """Return the fronts of these tunings side by side, and one table of their settings."""
     results = [result for result in results if result.trial_rows]
     if not results:
         return []
-    rows = -(-len(results) // MOST_PANELS_IN_A_ROW)
-    columns = -(-len(results) // rows)
+    rows = math.ceil(len(results) / MOST_PANELS_IN_A_ROW)
+    columns = math.ceil(len(results) / rows)
     figure = new_figure(0.4 + 3.0 * rows)
     for index, result in enumerate(results):
         _draw_front(figure.add_subplot(rows, columns, index + 1), result)
@@ -51,7 +52,7 @@ def tuning_parts(results: list[TuneResult]) -> list[Part]:
     }
     return [
         Part("Quality against iterations", text, to_chart("front", figure)),
-        *_settings(configs),
+        *_settings_parts(configs),
     ]
 
 
@@ -66,7 +67,7 @@ def _answer(result: TuneResult) -> str:
 
 
 def _drawn_measure(result: TuneResult) -> str:
-    """A line of ERTs needs one at every budget."""
+    """Choose the measure to plot. The ERT serves only if it is finite at every budget."""
     if result.study.tuning.ranking == "utility":
         return "utility"
     highs = [row[name] for row in result.front_rows for name in ("ert_high", "default_ert_high")]
@@ -81,10 +82,10 @@ def _draw_front(axes: Axes, result: TuneResult) -> None:
     axes.set(yscale="log", xlabel="iterations", ylabel=LABELS[measure], title=result.reference)
     if front.empty:
         return
-    for whose, label, colour in [("default_", "default", GREY), ("", "tuned", BLUE)]:
+    for prefix, label, colour in [("default_", "default", GREY), ("", "tuned", BLUE)]:
         value, low, high = (
-            front[f"{whose}{measure}{end}"].clip(lower=SMALLEST_SHOWN)
-            for end in ("", "_low", "_high")
+            front[f"{prefix}{measure}{suffix}"].clip(lower=SMALLEST_SHOWN)
+            for suffix in ("", "_low", "_high")
         )
         errors = np.abs([value - low, high - value])
         axes.errorbar(front.iterations, value, errors, fmt="o-", color=colour, ms=4, label=label)
@@ -94,34 +95,42 @@ def _draw_front(axes: Axes, result: TuneResult) -> None:
     axes.set_ylim(top=max(2 * top, 3 * axes.get_ylim()[0]))  # the worst trials lie far above
 
 
-def _settings(configs: Mapping[str, CMAConfig]) -> list[Part]:
+def _settings_parts(configs: Mapping[str, CMAConfig]) -> list[Part]:
     if not configs:
         return []
     values = {name: [getattr(config, name) for config in configs.values()] for name in SETTINGS}
     varying = [name for name in SETTINGS if len(set(values[name])) > 1]
-    shared = [
-        name if (value := values[name][0]) is True else f"{name} = {_brief(value)}"
-        for name in SETTINGS
-        if name not in varying and values[name][0] != getattr(CMAConfig(), name)
-    ]
+    shared = []
+    for name in SETTINGS:
+        value = values[name][0]
+        if name not in varying and value != getattr(CMAConfig(), name):
+            shared.append(name if value is True else f"{name} = {_rounded(value)}")
     header = ["set", *varying]
-    rows = [[key, *(_brief(getattr(c, name)) for name in varying)] for key, c in configs.items()]
+    rows = []
+    for label, config in configs.items():
+        cells = [_rounded(getattr(config, name)) for name in varying]
+        rows.append([label, *cells])
     text = "Each set is named by its reference and budget."
-    text += " A dash stands for the textbook formula." if any(None in row for row in rows) else ""
-    text += f" Common to all: {', '.join(shared)}." if shared else ""
+    if any(None in row for row in rows):
+        text += " A dash stands for the textbook formula."
+    if shared:
+        text += f" Common to all: {', '.join(shared)}."
     # The longer side runs down the page, and a heading may wrap, or the table would not fit.
     if len(varying) > len(rows):
-        table = HtmlTable(["setting", *configs], list(zip(header, *rows, strict=True))[1:])
+        transposed = list(zip(header, *rows, strict=True))
+        table = HtmlTable(["setting", *configs], transposed[1:])
     else:
         table = HtmlTable([name.replace("_", " ") for name in header], rows)
     return [Part("The tuned settings", text, table=table)]
 
 
-def _brief(value: object) -> object:
+def _rounded(value: object) -> object:
     return float(f"{value:.3g}") if isinstance(value, float) else value
 
 
-def _scores(result: TuneResult) -> list[Part]:
+def _score_parts(result: TuneResult) -> list[Part]:
     rows = result.score_rows()
+    if not rows:
+        return []
     text = 'With 95% intervals. A study loads a set with preset = "presets/<iterations>.json".'
-    return [Part("Against the default", text, table=HtmlTable(SCORE_COLUMNS, rows))] if rows else []
+    return [Part("Against the default", text, table=HtmlTable(SCORE_COLUMNS, rows))]

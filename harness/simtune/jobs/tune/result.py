@@ -12,9 +12,7 @@ from typing import TYPE_CHECKING, Any
 from simtune.core.wording import counted
 from simtune.files.writing import csv_text, replace_file
 from simtune.jobs.tune.tasks import settings_of
-from simtune.store.entries import (
-    Entry,
-)
+from simtune.store.entries import Entry
 from simtune.store.store import Store
 from simtune.store.tuning import TrialRecord
 from simtune.study.study import Study
@@ -36,6 +34,8 @@ SETTINGS = tuple(setting.name for setting in dataclasses.fields(CMAConfig))
 
 @dataclass(frozen=True)
 class TuneResult:
+    """The trials of a tuning and, once it has finished, the best settings for each budget."""
+
     folder: Path
     study: Study = field(repr=False)  # with the defaults of `[tuning]` filled in
     front_rows: list[Row] = field(repr=False)  # none until the tuning has finished
@@ -53,21 +53,23 @@ class TuneResult:
 
     @cached_property
     def trials(self) -> "DataFrame":
-        """What the search saw. These scores flatter the winners; quote `front` instead."""
+        """Every trial of the search. These scores flatter the winners; quote `front` instead."""
         return _frame([*TRIAL_COLUMNS, *self._measures], self.trial_rows)
 
     @property
     def front_columns(self) -> list[str]:
+        """The columns of `front` that come before the settings."""
         figures = [
-            f"{whose}{measure}{end}"
+            f"{prefix}{measure}{suffix}"
             for measure in self._measures
-            for whose in ("", "default_")
-            for end in ("", "_low", "_high")
+            for prefix in ("", "default_")
+            for suffix in ("", "_low", "_high")
         ]
         return ["iterations", *figures, "verdict", "dominated"]
 
     @property
     def reference(self) -> str:
+        """The functions that were tuned on, such as "f17 + f21"."""
         return " + ".join(f"f{function}" for function in self.study.tuning.functions or ())
 
     @property
@@ -75,10 +77,11 @@ class TuneResult:
         return len({row["trial"] for row in self.trial_rows})
 
     def score_rows(self) -> list[tuple[str, ...]]:
-        """The front in words, under `SCORE_COLUMNS`."""
+        """Return the front as text, in the columns of `SCORE_COLUMNS`."""
         return [self._score_row(row) for row in self.front_rows]
 
     def summary(self) -> str:
+        """Return the text that `simtune tune` prints at its end."""
         tuning = self.study.tuning
         if not self.front_rows:
             trials = counted(self.trial_count, "trial")
@@ -110,39 +113,55 @@ class TuneResult:
 
 
 def read_tuning(store: Store) -> TuneResult:
+    """Read a tuning's result from its store."""
     trials = [vars(trial) for trial in store.tuning.trials()]
     front = store.get(FRONT)
     return TuneResult(store.folder, store.study(), front, trials)
 
 
 def store_trials(store: Store, trials: Sequence[Trial]) -> None:
-    for t in trials:
-        figures = t.number, t.generation, t.budget, t.runs, *t.scores
-        store.tuning.add_trial(TrialRecord(*figures, settings_of(t.config)))
+    """Add these trials to those in the store."""
+    for trial in trials:
+        record = TrialRecord(
+            trial=trial.number,
+            generation=trial.generation,
+            iterations=trial.budget,
+            runs=trial.runs,
+            utility=trial.scores.utility,
+            ert=trial.scores.ert,
+            fce=trial.scores.fce,
+            config=settings_of(trial.config),
+        )
+        store.tuning.add_trial(record)
 
 
-def store_front(store: Store, points: Sequence[BudgetWinner]) -> None:
-    store.put(FRONT, [_front_row(point) for point in points])
+def store_front(store: Store, winners: Sequence[BudgetWinner]) -> None:
+    """Replace the stored front with these winners."""
+    store.put(FRONT, [_front_row(winner) for winner in winners])
 
 
-def _front_row(point: BudgetWinner) -> Row:
-    comparison = point.against_default
-    figures = {
-        f"{whose}{measure}{end}": value
-        for whose, interval in (("", comparison.own), ("default_", comparison.rival))
-        for end, scores in (("", interval.value), ("_low", interval.low), ("_high", interval.high))
-        for measure, value in scores._asdict().items()
-    }
+def _front_row(winner: BudgetWinner) -> Row:
+    comparison = winner.against_default
+    figures = {}
+    for prefix, interval in (("", comparison.own), ("default_", comparison.rival)):
+        for suffix, scores in (
+            ("", interval.value),
+            ("_low", interval.low),
+            ("_high", interval.high),
+        ):
+            for measure, value in scores._asdict().items():
+                figures[f"{prefix}{measure}{suffix}"] = value
     return {
-        "iterations": point.budget,
+        "iterations": winner.budget,
         **figures,
         "verdict": comparison.verdict,
-        "dominated": point.dominated,
-        "config": settings_of(point.config),
+        "dominated": winner.dominated,
+        "config": settings_of(winner.config),
     }
 
 
 def export(result: TuneResult) -> None:
+    """Write a preset file for each budget, and front.csv."""
     tuning, columns = result.study.tuning, result.front_columns
     (result.folder / "presets").mkdir(exist_ok=True)
     for budget, config in result.configs.items():
@@ -162,8 +181,14 @@ def export(result: TuneResult) -> None:
 
 
 def _cells(columns: Sequence[str], rows: Sequence[Row]) -> list[list[object]]:
+    """Return each row's values in these columns, followed by all its settings."""
     defaults = vars(CMAConfig())
-    return [[*map(row.get, columns), *(defaults | row["config"]).values()] for row in rows]
+    cells = []
+    for row in rows:
+        figures = [row.get(column) for column in columns]
+        settings = defaults | row["config"]
+        cells.append([*figures, *settings.values()])
+    return cells
 
 
 def _frame(columns: Sequence[str], rows: Sequence[Row]) -> "DataFrame":

@@ -1,4 +1,4 @@
-"""Answers a search's requests: from the store where it can, and from the executor otherwise."""
+"""Answers an experiment's requests: from the store where it can, or else from the executor."""
 
 import hashlib
 import json
@@ -21,7 +21,10 @@ STORED_TYPE = "<f8"
 
 
 class Scorer:
-    """A result is stored under its task's content, so a replay can never be given another's."""
+    """Supplies the runs that an experiment requests, and stores them for a resume.
+
+    A result is stored under its task's content, so a replay can never be given another's.
+    """
 
     def __init__(
         self,
@@ -29,15 +32,18 @@ class Scorer:
         executor: TaskExecutor,
         on_commit: Callable[[], None] = lambda: None,
     ) -> None:
-        self.store, self.executor, self.on_commit = store, executor, on_commit
+        self.store = store
+        self.executor = executor
+        self.on_commit = on_commit
         self.unsaved: dict[str, bytes] = {}
         self.committed_at = time.monotonic()
 
-    def carry_out(self, search: Experiment[T], bench: Bench) -> T:
+    def carry_out(self, experiment: Experiment[T], bench: Bench) -> T:
+        """Answer an experiment's requests until it ends, and return its result."""
         try:
-            requests = next(search)
+            requests = next(experiment)
             while True:
-                requests = search.send(self._answer(requests, bench))
+                requests = experiment.send(self._answer(requests, bench))
         except StopIteration as end:
             result: T = end.value
             return result
@@ -49,10 +55,11 @@ class Scorer:
         tasks = {key: task for part in parts for key, task in part.items()}
         with self.store.transaction():
             found = {key: stored for key in tasks if (stored := self._look_up(key))}
+        missing = [key for key in tasks if key not in found]
         # The longest go first, so that no worker is left with one at the end.
-        missing = sorted((key for key in tasks if key not in found), key=lambda k: -_size(tasks[k]))
-        for place, result in self.executor([tasks[key] for key in missing]):
-            key = missing[place]
+        missing.sort(key=lambda key: -_size(tasks[key]))
+        for position, result in self.executor([tasks[key] for key in missing]):
+            key = missing[position]
             found[key] = self.unsaved[key] = np.array(result, STORED_TYPE).tobytes()
             if time.monotonic() > self.committed_at + COMMIT_SECONDS:
                 self._commit()

@@ -30,6 +30,8 @@ class Bench:
 
 
 class TuningTask(TypedDict):
+    """Some runs of one configuration on one function."""
+
     config: dict[str, Any]
     function: int
     dimension: int
@@ -42,10 +44,12 @@ class TuningTask(TypedDict):
 
 
 def split(request: RunRequest, bench: Bench) -> list[TuningTask]:
-    instances, repeats = _by_instance(request.sample)[1:]
+    """Cut a request into tasks of about `WORK_PER_TASK` each."""
+    _, instances, repeats = _by_instance(request.sample)
     work = request.budgets[-1] * bench.seats * (bench.dimension + 10) ** 2
     fewest, most = RUNS_PER_TASK
-    size = min(max(int(WORK_PER_TASK / work) // fewest * fewest, fewest), most)
+    size = int(WORK_PER_TASK / work) // fewest * fewest  # a multiple of `fewest`
+    size = min(max(size, fewest), most)
     return [
         TuningTask(
             config=settings_of(request.config),
@@ -64,8 +68,12 @@ def split(request: RunRequest, bench: Bench) -> list[TuningTask]:
 
 
 def join(request: RunRequest, bench: Bench, results: list[Floats]) -> RunsByBudget:
-    """The inverse of `split`. A result has a row of errors for each budget, then evaluations."""
-    sample, order = request.sample, _by_instance(request.sample)[0]
+    """Put the results of the tasks from `split` together, in the request's own order.
+
+    Each result has a row of errors for each budget, and then a row of the evaluations spent.
+    """
+    sample = request.sample
+    order, _, _ = _by_instance(sample)
     table = np.hstack(results).reshape(len(request.budgets) + 1, -1, len(sample))
     *errors, spent = table[:, :, np.argsort(order)]
     return {
@@ -75,23 +83,29 @@ def join(request: RunRequest, bench: Bench, results: list[Floats]) -> RunsByBudg
 
 
 def settings_of(config: CMAConfig) -> dict[str, Any]:
-    """The settings that differ from the defaults."""
+    """Return the settings that differ from the defaults."""
     return {name: value for name, value in vars(config).items() if value != _DEFAULTS[name]}
 
 
 def _by_instance(sample: Sample) -> tuple[NDArray[np.int64], ...]:
-    """Neighbouring runs on one instance are evaluated together, which is faster."""
+    """Sort a sample's runs by instance, and return the order, the instances and the repeats.
+
+    Neighbouring runs on one instance are evaluated together, which is faster.
+    """
     repeats, places = np.divmod(sample.numbers, len(sample.instances))
     order = np.argsort(places, kind="stable")
     return order, np.array(sample.instances)[places[order]], repeats[order]
 
 
 class BatchWorker(Worker):
+    """A worker that does a tuning's tasks."""
+
     def start(self) -> None:
-        """Compile the engine, or load it, before any task's clock runs."""
+        """Compile the CMA-ES code, or load it, before any task's clock runs."""
         run_pairs(CMAConfig(), reference(1, dimension=2), [(0, 0)], seed=0, iterations=1)
 
     def run(self, task: TuningTask) -> list[list[float]]:
+        """Do a task's runs, and return the rows that `join` expects."""
         *earlier, budget = task["budgets"]
         # One seat and a target is the thesis's setting, where every single evaluation counts.
         serial = task["seats"] == 1 and task["target"] is not None
