@@ -19,14 +19,14 @@ class JobError(SimtuneError):
 
 
 def list_faults(faults: Sequence[str]) -> str:
-    """One message for many faults, a line each."""
-    more = len(faults) - MAX_FAULTS_SHOWN
-    return "\n".join(
-        [*faults[:MAX_FAULTS_SHOWN], *([f"... and {more:,} more"] if more > 0 else [])]
-    )
+    """Join faults into one message, a line each, and only count those that are too many to show."""
+    lines = list(faults[:MAX_FAULTS_SHOWN])
+    if len(faults) > MAX_FAULTS_SHOWN:
+        lines.append(f"... and {len(faults) - MAX_FAULTS_SHOWN:,} more")
+    return "\n".join(lines)
 
 
 def printable(text: str) -> str:
-    """For a terminal, which would obey the control codes in a name or a simulator's message."""
+    """Remove colours and escape other control codes, which a terminal would obey."""
     plain = re.sub(r"\x1b\[[\d;]*m|\r(?=\n)", "", text)  # colours and Windows line ends
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda code: ascii(code[0])[1:-1], plain)

@@ -32,13 +32,15 @@ class Expected(Form):
 
 
 class Measurement(TypedDict):
+    """What one successful simulation returned."""
+
     objective: float
     outputs: dict[str, float]
     form: NotRequired[Form]  # it is not stored
 
 
 class Request(TypedDict):
-    """One simulation."""
+    """What a worker is asked to simulate."""
 
     parameters: dict[str, float]
     scenario: str | None
@@ -52,9 +54,9 @@ def request_for(parameters: dict[str, float], case: Case) -> Request:
 
 @dataclass(frozen=True)
 class Attempt:
-    """One try at a task. One that may be tried again is not `final`.
+    """One try at a task. It is not `final` if the task may be tried again.
 
-    If it then is not, as after a derived time limit, the same attempt comes again as final.
+    If no further try follows, as may be after a derived time limit, it is reported again as final.
     """
 
     key: int
@@ -71,6 +73,8 @@ Role = Literal["baseline", "sample", "search", "validation"]
 
 @dataclass(frozen=True)
 class Point:
+    """A candidate that is in the store."""
+
     id: int
     run: int  # 0, except for the runs that a transfer study compares
     iteration: int
@@ -80,6 +84,8 @@ class Point:
 
 @dataclass(frozen=True)
 class Result:
+    """How a simulation ended, or several of them combined."""
+
     status: Status
     objective: float | None  # None unless the status is ok
     outputs: dict[str, float]
@@ -91,6 +97,7 @@ class Result:
 
     @property
     def feasible(self) -> bool | None:
+        """Whether it keeps the constraints, or None if it has not been judged."""
         return None if self.violation is None else self.violation == 0
 
 
@@ -101,6 +108,8 @@ class Evaluation(Result, Point):
 
 @dataclass(frozen=True)
 class Simulation:
+    """One scenario and seed of a point."""
+
     id: int
     evaluation: int
     iteration: int

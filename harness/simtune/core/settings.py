@@ -35,7 +35,7 @@ class Section(BaseModel):
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """The end of a message about an unknown word: the nearest known one, or all of them."""
+    """End a message about an unknown word: suggest the nearest known one, or list them all."""
     by_lower_case = {name.lower(): name for name in known}
     nearest = difflib.get_close_matches(word.lower(), by_lower_case, n=1)
     if nearest:
@@ -44,7 +44,7 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 
 
 def refuse(faults: Iterable[Fault]) -> None:
-    """From a table's validator: report faults of its entries, each at its own place."""
+    """Raise the faults that a table's validator has found, if any, each at its own key."""
     details = [
         InitErrorDetails(type="value_error", loc=keys, input=None, ctx={"error": cause})
         for keys, cause in faults

@@ -1,7 +1,7 @@
 """How a search follows a narrow band on an output, such as an equality.
 
 Few candidates fall inside such a band. Ranked by their distance from it alone, they would draw the
-search to the nearest part of the band, and it would settle there without regard to the objective.
+search to the nearest part of the band, and it would stay there without regard to the objective.
 """
 
 from collections.abc import Sequence

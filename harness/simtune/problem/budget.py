@@ -7,7 +7,7 @@ from simtune.study.study import Study
 
 
 class Budget:
-    """Answers for a search's `state` as it is at each call."""
+    """Works out which iterations come next, from a search's `state` as it is at each call."""
 
     def __init__(self, study: Study, iterations: int, state: SearchState) -> None:
         self.study, self.iterations, self.state = study, iterations, state
@@ -24,13 +24,16 @@ class Budget:
         return self.state.last + self.iterations_ahead > self.iterations
 
     def batches(self) -> int:
-        """Count the optimiser's batches in all. An earlier validation counts as spent."""
+        """Count the batches that the optimiser gets in all, those that it has had included.
+
+        Measurements of noise and validations, past or planned, take their iterations from it.
+        """
         state, schedule = self.state, self.schedule
         measured = sum(last + 1 - first for first, last in state.measurements)
-        spent = state.validation_iterations + measured
+        retested = state.validation_iterations + measured
         planned = schedule.validation + len(self._pending_measurements()) * schedule.measurement
-        searched = max(state.last, state.validation_last) - spent
-        return max(self.iterations - planned - spent, searched) // schedule.rounds
+        searched = max(state.last, state.validation_last) - retested
+        return max(self.iterations - planned - retested, searched) // schedule.rounds
 
     def next_batch(self) -> Span:
         """Return the iterations of the next batch of candidates."""

@@ -1,4 +1,4 @@
-"""How far a noisy output is from each of its limits, and how sure that is."""
+"""The room between an output and each of its limits, and how much room its noise calls for."""
 
 import math
 import statistics
@@ -12,7 +12,7 @@ from simtune_optimizer.comparison import one_sided_reach
 
 @dataclass(frozen=True)
 class Limit:
-    """One side of a constraint on one output, as one result meets it."""
+    """One side of a constraint on one output, with the room that one result leaves to it."""
 
     reading: Reading
     is_upper: bool
@@ -20,7 +20,7 @@ class Limit:
 
 
 def limits(study: Study, outputs: Outputs, baseline: Outputs) -> dict[str, Limit]:
-    """List the limits, each under a name that is the same for every result."""
+    """Return a result's limits, each under a name that is the same for every result."""
     found = {}
     for each in readings(study, outputs, baseline):
         name = f"{each.constraint}: {each.output}"
@@ -33,13 +33,16 @@ def limits(study: Study, outputs: Outputs, baseline: Outputs) -> dict[str, Limit
 
 @dataclass(frozen=True)
 class NoisyLimit(Limit):
-    """A limit as a point's mean over several seeds meets it."""
+    """A limit, with the room that a point's mean over several seeds leaves to it."""
 
     noise: float  # the standard deviation of the room from seed to seed; infinite for one seed
     seeds: int
 
     def room_needed(self, seeds: int, points: int) -> float:
-        """Compute the room that a mean over `seeds` must show, if `points` are tested together."""
+        """Compute the room that a mean over `seeds` must show, if `points` are tested together.
+
+        It is the one-sided t bound on the mean's error, with the 5% risk shared among the points.
+        """
         return one_sided_reach(self.noise, seeds, points)
 
 
@@ -49,12 +52,16 @@ def noisy_limits(stage: Stage, retest: Retest) -> dict[str, NoisyLimit]:
     A limit that is relative to the baseline moves with it from seed to seed, so noise that both
     share does not count.
     """
-    if not retest.runs:
+    if not retest.successes:
         return {}
-    study, (own, usual) = stage.study, stage.means(retest)
-    by_seed = [limits(study, one.outputs, other.outputs) for one, other in stage.by_seed(retest)]
+    study = stage.study
+    mean, baseline_mean = stage.means(retest)
+    by_seed = [
+        limits(study, result.outputs, baseline.outputs)
+        for result, baseline in stage.by_seed(retest)
+    ]
     found = {}
-    for name, limit in limits(study, own.outputs, usual.outputs).items():
+    for name, limit in limits(study, mean.outputs, baseline_mean.outputs).items():
         rooms = [each[name].room for each in by_seed]
         noise = statistics.stdev(rooms) if len(rooms) > 1 else math.inf
         found[name] = NoisyLimit(limit.reading, limit.is_upper, limit.room, noise, len(rooms))

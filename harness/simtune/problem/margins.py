@@ -1,6 +1,6 @@
 """The room that a search keeps to each noisy limit, so that its result holds on fresh seeds.
 
-A search that aims at the limit itself ends on points that keep it only by luck. So its leading
+A search that aims at the limit itself ends on points that keep it only by luck. So its best
 points are simulated again on fresh seeds. That shows how much room they lose there, and how much
 the room varies from seed to seed. The margin covers both.
 """
@@ -23,19 +23,20 @@ Margins = Mapping[str, Margin]  # by the name of the limit
 # A caution of 1 is the room that the confirmation asks for. A point that truly has just that much
 # fails it every other time, so the search keeps more.
 SEARCH_CAUTION = 1.5
-MOST_OF_A_BAND = 0.4  # that each of its two limits may take for safety
+MOST_OF_A_BAND = 0.4  # the share of a band that each of its two limits may take for safety
 
 
 def measure_margins(
     stages: Sequence[Stage], searched: Sequence[Evaluation], seeds: int, points: int
 ) -> dict[str, Margin]:
-    """Compare stages with the search, for a confirmation of so many `points` and `seeds`.
+    """Work out each limit's margin, by comparing retests with the search's own evaluations.
 
-    Medians over their points keep a single erratic one from setting the margin.
+    `seeds` and `points` are those of the confirmation to come. Medians over the retested points
+    keep a single erratic one from setting the margin.
     """
-    study, usual = stages[0].study, stages[0].searched_baseline.outputs
+    study, baseline = stages[0].study, stages[0].search_baseline.outputs
     in_search = {
-        tuple(each.parameters.values()): limits(study, each.outputs, usual)
+        tuple(each.parameters.values()): limits(study, each.outputs, baseline)
         for each in searched
         if each.status == "ok"
     }
@@ -47,11 +48,11 @@ def measure_margins(
                 if limit.seeds > 1:
                     lost[name].append(before[name].room - limit.room)
                     needed[name].append(limit.room_needed(seeds, points))
+    seen = list(in_search.values())
     margins = {}
     for name in lost:
-        luck, seen = statistics.median(lost[name]), list(in_search.values())
-        most = min(_room_at_floor(name, seen), luck + MOST_OF_A_BAND * _band(name, seen[0]))
-        safety = statistics.median(needed[name])
+        luck, safety = statistics.median(lost[name]), statistics.median(needed[name])
+        most = min(_room_at_floor(name, seen), luck + MOST_OF_A_BAND * _band_width(name, seen[0]))
         margins[name] = Margin(luck, safety, most if math.isfinite(most) else None)
     return margins
 
@@ -66,8 +67,8 @@ def _room_at_floor(name: str, seen: Sequence[Mapping[str, Limit]]) -> float:
     return most if most >= 0 and rooms.count(most) > 1 else math.inf
 
 
-def _band(name: str, found: Mapping[str, Limit]) -> float:
-    """Find the distance to the nearest opposite limit on the same output."""
+def _band_width(name: str, found: Mapping[str, Limit]) -> float:
+    """Return the distance from a limit to the nearest opposite one on its output, or infinity."""
     own = found[name]
     opposite = [
         each.room
@@ -110,11 +111,12 @@ def with_moved_outputs(
         if name in margins:
             size = margins[name].size(SEARCH_CAUTION)
             moves[limit.reading.output].append(size if limit.is_upper else -size)
-    move = {output: statistics.fmean(sizes) for output, sizes in moves.items()}
-    return [
-        replace(each, outputs={name: x + move.get(name, 0.0) for name, x in each.outputs.items()})
-        for each in evaluations
-    ]
+    shifts = {output: statistics.fmean(sizes) for output, sizes in moves.items()}
+
+    def moved(outputs: Mapping[str, float]) -> dict[str, float]:
+        return {name: value + shifts.get(name, 0.0) for name, value in outputs.items()}
+
+    return [replace(each, outputs=moved(each.outputs)) for each in evaluations]
 
 
 def ranked(study: Study, evaluations: Iterable[Evaluation]) -> list[Evaluation]:

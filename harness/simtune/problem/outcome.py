@@ -7,13 +7,16 @@ from simtune.core.records import Evaluation
 
 @dataclass(frozen=True)
 class Gain:
-    """Over the baseline, in the objective's units, with its 95% interval. More is better."""
+    """How much better a point is than the baseline, in the objective's units.
+
+    More is better, whatever the goal. `low` and `high` are the ends of its 95% interval.
+    """
 
     mean: float
     low: float | None  # None if fewer than two seeds gave a result
     high: float | None
-    seeds: int
-    failed_seeds: int
+    seeds: int  # on which both the point and the baseline succeeded
+    failed_seeds: int  # on which the point failed
 
     def __str__(self) -> str:
         interval = "no interval"
@@ -26,7 +29,10 @@ class Gain:
 
 @dataclass(frozen=True)
 class Validation:
-    """Each evaluation here holds the means over a stage's seeds, under its first id."""
+    """What the selection and the confirmation have shown; `validation.py` has the rules.
+
+    Each evaluation here holds a point's means over a stage's seeds, under the point's first id.
+    """
 
     selection: list[Evaluation]  # the finalists as they ranked, then the baseline
     candidate: Evaluation  # the first choice or a fallback, as confirmed
@@ -40,7 +46,10 @@ class Validation:
 
     @property
     def best(self) -> Evaluation | None:
-        """The baseline stays unless the candidate is feasible and ahead of it."""
+        """The point to recommend, or None if neither the candidate nor the baseline is feasible.
+
+        A feasible baseline stays unless the candidate is feasible and better on average.
+        """
         is_ahead = self.gain is not None and self.gain.mean > 0
         if self.candidate.feasible and (is_ahead or not self.baseline.feasible):
             return self.candidate

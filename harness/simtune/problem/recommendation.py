@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from simtune.core.records import Evaluation
-from simtune.problem.outcome import Gain as Gain
-from simtune.problem.outcome import Validation as Validation
+from simtune.problem.outcome import Gain, Validation
 from simtune.problem.scoring import breaches, loss
 from simtune.problem.verdict import NONE_FEASIBLE, verdict
 from simtune.study.study import Study
@@ -12,6 +11,8 @@ from simtune.study.study import Study
 
 @dataclass(frozen=True)
 class Recommendation:
+    """The calibration that a job recommends, and the evidence for it."""
+
     best: Evaluation | None  # never an infeasible one
     baseline: Evaluation | None  # on the same seeds as the best
     note: str  # what to know about it, in a few sentences; may be empty
@@ -25,9 +26,12 @@ class Recommendation:
 
 
 def from_validations(study: Study, validations: list[Validation]) -> Recommendation:
+    """Recommend the result of a run's validation or, of several runs, the one that gains most."""
+
     def merit(validation: Validation) -> tuple[bool, float]:
-        best = validation.best
-        return best is None, loss(study, best) - loss(study, validation.baseline) if best else 0.0
+        if validation.best is None:
+            return True, 0.0
+        return False, loss(study, validation.best) - loss(study, validation.baseline)
 
     validation = min(validations, key=merit)
     best, baseline = validation.best, validation.baseline
@@ -39,20 +43,23 @@ def from_validations(study: Study, validations: list[Validation]) -> Recommendat
 
 
 def from_the_search(
-    study: Study, leader: Evaluation | None, baseline: Evaluation | None, *, is_unvalidated: bool
+    study: Study, best: Evaluation | None, baseline: Evaluation | None, *, is_unvalidated: bool
 ) -> Recommendation:
-    usual = baseline.outputs if baseline else {}
-    if leader and not leader.feasible:
+    """Recommend the search's best point, unless it is only the nearest to being feasible."""
+    baseline_outputs = baseline.outputs if baseline else {}
+    if best and not best.feasible:
         note = (
-            f"{NONE_FEASIBLE} The nearest is evaluation {leader.id}, "
-            f"where {breaches(study, leader.outputs, usual)}."
+            f"{NONE_FEASIBLE} The nearest is evaluation {best.id}, "
+            f"where {breaches(study, best.outputs, baseline_outputs)}."
         )
         return Recommendation(None, baseline, note)
-    notes = []
-    if broken := breaches(study, usual, usual):
-        notes.append(f"The baseline is not feasible: {broken}.")
-    if leader and is_unvalidated:
-        notes.append("The best has not been validated on fresh seeds, so part of its lead is luck.")
+    sentences = []
+    if broken := breaches(study, baseline_outputs, baseline_outputs):
+        sentences.append(f"The baseline is not feasible: {broken}.")
+    if best and is_unvalidated:
+        sentences.append(
+            "The best has not been validated on fresh seeds, so part of its lead is luck."
+        )
         if study.output_constraints:
-            notes.append("It may break its limits on other seeds.")
-    return Recommendation(leader, baseline, " ".join(notes))
+            sentences.append("It may break its limits on other seeds.")
+    return Recommendation(best, baseline, " ".join(sentences))

@@ -1,4 +1,8 @@
-"""A point that was simulated again on fresh seeds, and how it compares with the baseline there."""
+"""The results of points on fresh seeds, and how they compare with the baseline's there.
+
+A point is compared with the baseline on the seeds where both succeeded, so that the noise which
+they share cancels.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,83 +23,95 @@ class Retest:
     """What fresh seeds have shown of one point."""
 
     point: Point
-    runs: dict[Seed, list[Simulation]]  # one for each scenario, on the seeds where none failed
-    failures: list[Evaluation]  # one for each other seed
+    # For each seed on which no scenario failed: its simulations, one for each scenario.
+    successes: dict[Seed, list[Simulation]]
+    failures: list[Evaluation]  # one for each of the other seeds
 
     def mean(self, study: Study, seeds: Sequence[Seed]) -> Result:
-        return combine(study, (each for seed in seeds for each in self.runs[seed]))
+        """Average the point's results over these seeds."""
+        return combine(study, (each for seed in seeds for each in self.successes[seed]))
 
-    def joined(self, others: Sequence["Retest"]) -> "Retest":
-        """Add what another stage has shown of the same point."""
+    def pooled_with(self, others: Sequence["Retest"]) -> "Retest":
+        """Add the seeds of the same point, if it is among another stage's `others`."""
         for other in others:
             if other.point.parameters == self.point.parameters:
-                return Retest(self.point, other.runs | self.runs, other.failures + self.failures)
+                successes = other.successes | self.successes
+                return Retest(self.point, successes, other.failures + self.failures)
         return self
 
 
 @dataclass(frozen=True)
 class Stage:
-    """Points that were simulated again together."""
+    """Points that were retested together: a selection, a confirmation or a noise measurement."""
 
     study: Study
     candidates: list[Retest]  # in the order of asking
     baseline: Retest
-    searched_baseline: Evaluation  # stands in where the baseline has no result on fresh seeds
+    search_baseline: Evaluation  # on the search's seeds; used where no fresh seed is shared
 
     def shared_seeds(self, retest: Retest) -> list[Seed]:
-        return [seed for seed in retest.runs if seed in self.baseline.runs]
+        """List the seeds on which both the point and the baseline succeeded."""
+        return [seed for seed in retest.successes if seed in self.baseline.successes]
 
     def by_seed(self, retest: Retest) -> list[tuple[Result, Result]]:
         """Pair the point's result on each seed with the baseline's."""
+        study = self.study
         if seeds := self.shared_seeds(retest):
             return [
-                (retest.mean(self.study, [seed]), self.baseline.mean(self.study, [seed]))
-                for seed in seeds
+                (retest.mean(study, [seed]), self.baseline.mean(study, [seed])) for seed in seeds
             ]
-        return [(retest.mean(self.study, [seed]), self.searched_baseline) for seed in retest.runs]
+        return [(retest.mean(study, [seed]), self.search_baseline) for seed in retest.successes]
 
     def means(self, retest: Retest) -> tuple[Result, Result]:
         """Average the point's results, and the baseline's on the same seeds."""
         if seeds := self.shared_seeds(retest):
             return retest.mean(self.study, seeds), self.baseline.mean(self.study, seeds)
-        return retest.mean(self.study, list(retest.runs)), self.searched_baseline
+        return retest.mean(self.study, list(retest.successes)), self.search_baseline
 
     def summary(self, retest: Retest) -> Evaluation:
-        """Judge the point by its means, with no allowance for noise."""
-        if not retest.runs:
+        """Return the point's means as an evaluation, judged with no allowance for noise.
+
+        If it failed on every seed, that is its first failure.
+        """
+        if not retest.successes:
             return replace(retest.failures[0], **vars(retest.point))
-        own, usual = self.means(retest)
-        result = judged(self.study, own, usual.outputs)
-        result = replace(result, message=breaches(self.study, own.outputs, usual.outputs))
+        own, baseline = self.means(retest)
+        result = judged(self.study, own, baseline.outputs)
+        result = replace(result, message=breaches(self.study, own.outputs, baseline.outputs))
         return Evaluation(**vars(retest.point), **vars(result))
 
     def gain(self, retest: Retest) -> Gain | None:
-        """Measure the lead over the baseline.
+        """Measure how much better the point is than the baseline, or None if they share no seed.
 
-        The interval is the jackknife's, which for a mean is that of the paired t-test. It is
-        widened so that it holds for all the stage's candidates at once.
+        The interval is the jackknife's, since the worst of several scenarios is no plain mean. For
+        a mean it equals the paired t-test's. It is widened to hold for all candidates at once.
         """
         seeds, failed = self.shared_seeds(retest), len(retest.failures)
         if not seeds:
             return None
-        own, usual = self.means(retest)
-        gain = loss(self.study, usual) - loss(self.study, own)
+        own, baseline = self.means(retest)
+        gain = loss(self.study, baseline) - loss(self.study, own)
         if len(seeds) == 1:
-            return Gain(gain, None, None, 1, failed)
-        without = self._without_each(self.baseline, seeds) - self._without_each(retest, seeds)
-        spread = estimate((len(seeds) - 1) * without, len(self.candidates))
-        reach = spread.high - spread.mean
-        return Gain(gain, gain - reach, gain + reach, len(seeds), failed)
+            return Gain(gain, low=None, high=None, seeds=1, failed_seeds=failed)
+        gains = self._leave_one_out(self.baseline, seeds) - self._leave_one_out(retest, seeds)
+        # Scaled like this, they vary as much as the jackknife's pseudo-values do.
+        interval = estimate((len(seeds) - 1) * gains, comparisons=len(self.candidates))
+        half_width = interval.high - interval.mean
+        return Gain(gain, gain - half_width, gain + half_width, len(seeds), failed)
 
-    def _without_each(self, retest: Retest, seeds: Sequence[Seed]) -> np.ndarray:
+    def _leave_one_out(self, retest: Retest, seeds: Sequence[Seed]) -> np.ndarray:
         """Compute the loss as it would be without each of the seeds in turn."""
-        runs = [retest.runs[seed] for seed in seeds]
-        values = np.array([[each.result and each.result.objective for each in run] for run in runs])
+        by_seed = [retest.successes[seed] for seed in seeds]
+        scenarios = [simulation.case.scenario for simulation in by_seed[0]]
+        objectives = np.array(  # a row for each seed, and a column for each scenario
+            [[each.result and each.result.objective for each in row] for row in by_seed]
+        )
+        means_of_the_rest = (objectives.sum(axis=0) - objectives) / (len(seeds) - 1)
         losses = []
-        for means in (values.sum(axis=0) - values) / (len(seeds) - 1):
+        for means in means_of_the_rest.tolist():
             results = {
-                each.case.scenario: Result("ok", mean, {}, "", 0.0, None)
-                for each, mean in zip(runs[0], means.tolist(), strict=True)
+                scenario: Result("ok", mean, {}, "", 0.0, None)
+                for scenario, mean in zip(scenarios, means, strict=True)
             }
             losses.append(loss(self.study, across_scenarios(self.study, results)))
         return np.array(losses)

@@ -1,4 +1,4 @@
-"""From the simulations of a candidate to one objective, and how far it is from being feasible."""
+"""Combines a candidate's simulations into one result, and judges that by the constraints."""
 
 import math
 import statistics
@@ -15,16 +15,17 @@ Outputs = Mapping[str, float]
 
 
 def combine(study: Study, simulations: Iterable[Simulation]) -> Result:
-    """Average over the seeds, then combine the scenarios. If one simulation failed, all has."""
+    """Average over the seeds, then combine the scenarios. One failed simulation fails the whole."""
     by_scenario: dict[str | None, list[Result]] = defaultdict(list)
     for simulation in simulations:
         assert simulation.result is not None
         by_scenario[simulation.case.scenario].append(simulation.result)
     seconds = sum(result.seconds for results in by_scenario.values() for result in results)
     for scenario, results in by_scenario.items():
-        for failure in (result for result in results if result.status != "ok"):
-            place = "" if scenario is None else f"in {scenario}: "
-            return replace(failure, message=place + failure.message, seconds=seconds)
+        for result in results:
+            if result.status != "ok":
+                place = "" if scenario is None else f"in {scenario}: "
+                return replace(result, message=place + result.message, seconds=seconds)
     means = {scenario: _mean(results) for scenario, results in by_scenario.items()}
     return replace(across_scenarios(study, means), seconds=seconds)
 
@@ -42,29 +43,34 @@ def _mean(results: Sequence[Result]) -> Result:
 
 
 def across_scenarios(study: Study, means: Mapping[str | None, Result]) -> Result:
-    """The outputs are the weighted means, or the worst scenario's; then each scenario's own."""
+    """Combine the scenarios' results into their weighted mean, or take the worst of them.
+
+    Each scenario's own outputs are added, under names that include the scenario.
+    """
     if not study.scenarios:
         return means[None]
     weights = {name: each.weight for name, each in study.scenarios.items() if each.weight}
     counted, total = [means[name] for name in weights], sum(weights.values())
 
     def weighted(values: Iterable[float]) -> float:
-        return sum(w / total * x for w, x in zip(weights.values(), values, strict=True))
+        pairs = zip(weights.values(), values, strict=True)
+        return sum(weight / total * value for weight, value in pairs)
 
     if study.objective.combine == "worst":
         whole = max(counted, key=lambda result: loss(study, result))
     else:
-        whole = replace(
-            counted[0],
-            objective=weighted(result.objective or 0.0 for result in counted),
-            outputs={n: weighted(r.outputs[n] for r in counted) for n in _shared_outputs(counted)},
-        )
-    apart = {
+        objective = weighted(result.objective or 0.0 for result in counted)
+        outputs = {
+            name: weighted(result.outputs[name] for result in counted)
+            for name in _shared_outputs(counted)
+        }
+        whole = replace(counted[0], objective=objective, outputs=outputs)
+    per_scenario = {
         output_in(name, scenario): value
         for scenario, result in means.items()
         for name, value in result.outputs.items()
     }
-    return replace(whole, outputs=whole.outputs | apart)
+    return replace(whole, outputs=whole.outputs | per_scenario)
 
 
 def _shared_outputs(results: Sequence[Result]) -> list[str]:
@@ -72,7 +78,7 @@ def _shared_outputs(results: Sequence[Result]) -> list[str]:
 
 
 def loss(study: Study, result: Result) -> float:
-    """The objective, turned so that less is better. NaN for a failure."""
+    """Return the objective with the sign that makes less better, or NaN for a failure."""
     return math.nan if result.objective is None else study.objective.sign * result.objective
 
 
@@ -89,11 +95,12 @@ class Reading:
 
     @property
     def excess(self) -> float:
-        """Beyond the nearer limit, in shares of the size; below 0 is to spare."""
+        """How far the value is beyond the nearer limit, in shares of `size`; below 0 if within."""
         return max(self.lowest - self.value, self.value - self.highest) / self.size
 
     @property
     def limits(self) -> str:
+        """The limits in words."""
         return limits_in_words(self.lowest, self.highest)
 
     def __str__(self) -> str:
@@ -101,18 +108,18 @@ class Reading:
 
 
 def readings(study: Study, outputs: Outputs, baseline: Outputs) -> Iterator[Reading]:
-    """An output that `outputs` lacks is passed over; only old results can lack one."""
+    """Yield a reading of each limited output. One that an old result lacks is passed over."""
     for name, constraint in study.constraints.items():
         for output in constraint.watched(study.scenarios):
             if output in outputs:
-                value, usual = outputs[output], baseline.get(output)
-                lowest, highest = constraint.limits(usual)
-                sizes = [abs(x) for x in (lowest, highest, usual or 0) if math.isfinite(x)]
+                value, at_baseline = outputs[output], baseline.get(output)
+                lowest, highest = constraint.limits(at_baseline)
+                sizes = [abs(x) for x in (lowest, highest, at_baseline or 0) if math.isfinite(x)]
                 yield Reading(name, output, value, lowest, highest, max(sizes) or 1)
 
 
 def judged(study: Study, result: Result, baseline: Outputs) -> Result:
-    """The result with its violation: the sum of its excesses."""
+    """Return the result with its violation, which is the sum of its excesses over the limits."""
     if result.status != "ok":
         return result
     excesses = (reading.excess for reading in readings(study, result.outputs, baseline))
@@ -127,7 +134,7 @@ def watched_values(study: Study, result: Result) -> list[float]:
 
 
 def differ(study: Study, one: Result, other: Result) -> bool:
-    """Tell whether two successes differ in what steers the search, by more than rounding."""
+    """Say whether two successes differ in what steers the search, by more than rounding."""
     if one.status != "ok" or other.status != "ok":
         return False
     pairs = zip(watched_values(study, one), watched_values(study, other), strict=True)
@@ -135,4 +142,5 @@ def differ(study: Study, one: Result, other: Result) -> bool:
 
 
 def breaches(study: Study, outputs: Outputs, baseline: Outputs) -> str:
+    """Describe in words each limit that the outputs break. The text is empty if they break none."""
     return "; ".join(str(each) for each in readings(study, outputs, baseline) if each.excess > 0)

@@ -14,11 +14,12 @@ StopReason = Literal["budget", "converged", "flat", "target", "deadline", "patie
 class Margin:
     """The room that a search keeps to one limit, in the output's units."""
 
-    luck: float  # the room that its leading points lose on fresh seeds; below 0 if they gain some
+    luck: float  # the room that its best points lose on fresh seeds; below 0 if they gain some
     safety: float  # the room that the confirmation will ask for
-    most: float | None  # beyond this, no point could keep it
+    most: float | None  # the largest margin that a point could keep; None if there is no bound
 
     def size(self, caution: float) -> float:
+        """Return the room to keep: the luck, and `caution` times the safety, up to `most`."""
         wanted = self.luck + caution * self.safety
         return wanted if self.most is None else min(wanted, self.most)
 
@@ -38,6 +39,8 @@ class StopRules:
 
 @dataclass
 class SearchState:
+    """All that a search needs in order to resume, apart from the optimiser's state."""
+
     # The batch under way: its purpose, its iterations, and its points' ids in the order of asking.
     phase: Phase | None = None
     first: int = 1
@@ -47,7 +50,7 @@ class SearchState:
 
     is_flat: bool = False
     stop_reason: StopReason | None = None
-    stopped_under: StopRules | None = None  # as they were then; others may let it go on
+    stopped_under: StopRules | None = None  # the rules then; under new ones it may go on
 
     validation_iterations: int = 0  # of all its validations, the one under way included
     validation_first: int = 0  # the iterations of the latest
@@ -57,7 +60,7 @@ class SearchState:
     margins: dict[str, Margin] = field(default_factory=dict)  # by the name of the limit
 
     seconds: float = 0.0  # of running time, over all resumes
-    pace: float = 0.0  # seconds an iteration
+    pace: float = 0.0  # seconds per iteration
 
     @property
     def iterations_done(self) -> int:

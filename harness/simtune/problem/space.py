@@ -1,4 +1,4 @@
-"""Between the optimiser's box and the points that may be simulated."""
+"""Converts between positions in the optimiser's box and parameter values that may be simulated."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,7 +19,10 @@ NEGLIGIBLE = 1e-15  # of a range
 
 
 class Space:
-    """A position has one coordinate for each free parameter, on that parameter's axis."""
+    """The box that an optimiser searches, and the constraints on sums of parameters.
+
+    A position has one coordinate for each free parameter, on that parameter's axis.
+    """
 
     def __init__(self, study: Study) -> None:
         self.free, self.baseline = study.free, study.baseline
@@ -29,19 +32,20 @@ class Space:
         self._region = _Region(study) if self.sums else None
 
     def position(self, values: Mapping[str, float]) -> list[float]:
+        """Return the position that stands for these values."""
         return [p.to_axis(values[name]) for name, p in self.free.items()]
 
     def values(self, position: Sequence[float]) -> dict[str, float]:
-        """All parameters: within their bounds, on their steps and keeping to the sums."""
+        """Return every parameter's value: within its bounds, on its steps, and keeping the sums."""
         return self.allowed(self.unmoved(position))
 
     def unmoved(self, position: Sequence[float]) -> dict[str, float]:
-        """All parameters: within their bounds and on their steps, whatever the sums say."""
+        """Return every parameter's value: within its bounds and on its steps, ignoring the sums."""
         pairs = zip(self.free.items(), position, strict=True)
         return self.baseline | {name: p.from_axis(x) for (name, p), x in pairs}
 
     def allowed(self, given: Mapping[str, float]) -> dict[str, float]:
-        """The given values and the defaults of the others, moved if they break a sum."""
+        """Complete the given values with the defaults, and move them if they break a sum."""
         values = self.baseline | dict(given)
         if self._region is None or self.allows(values):
             return values
@@ -52,10 +56,11 @@ class Space:
         return nearest if self.allows(nearest) else self.baseline
 
     def allows(self, values: Mapping[str, float]) -> bool:
+        """Say whether the values keep every constraint on a sum of parameters."""
         return all(constraint.allows(values) for constraint in self.sums)
 
     def neighbours(self, values: Mapping[str, float]) -> Iterator[dict[str, float]]:
-        """The allowed points that lie one step away in one parameter."""
+        """Yield the allowed points that lie one step away in one parameter."""
         for name, p in self.free.items():
             for step in (-p.spacing, p.spacing) if p.spacing else ():
                 moved = {**values, name: p.nearest(values[name] + step)}
@@ -63,7 +68,7 @@ class Space:
                     yield moved
 
     def resolution(self, position: Sequence[float]) -> list[float]:
-        """The length of one step on each axis around this position, or 0."""
+        """Return the length of one step on each axis around this position; 0 if it has no steps."""
         return [_step_length(p, x) for p, x in zip(self.free.values(), position, strict=True)]
 
 
@@ -80,12 +85,18 @@ class _Region:
 
     def __init__(self, study: Study) -> None:
         sums = [each for each in study.constraints.values() if each.parameters]
-        tied = {n: p for n, p in study.free.items() if any(each.parameters.get(n) for each in sums)}
+        tied = {
+            name: parameter
+            for name, parameter in study.free.items()
+            if any(each.parameters.get(name) for each in sums)
+        }
         self.parameters = tied
         self.origin = np.array([p.lower for p in tied.values()])
         self.width = np.array([p.upper for p in tied.values()]) - self.origin
         corner = study.baseline | {name: p.lower for name, p in tied.items()}
-        rows, limits = [*np.eye(len(tied))], [np.array([0.0, 1.0])] * len(tied)
+        # A row of unit length for each constraint. The first ones are the parameters' own bounds.
+        rows = list(np.eye(len(tied)))
+        limits = [np.array([0.0, 1.0])] * len(tied)
         for constraint in sums:
             row = self.width * [constraint.parameters.get(name, 0.0) for name in tied]
             if length := np.linalg.norm(row):
@@ -113,7 +124,7 @@ class _Region:
         return self._values(x)
 
     def nearest(self, values: Mapping[str, float]) -> dict[str, float]:
-        """The allowed point at the least sum of distances: for when steps spoil a reflection."""
+        """Find the allowed point at the least sum of distances, for when steps spoil `reflect`."""
         from scipy.optimize import Bounds, LinearConstraint, milp
 
         x, count = self._scaled(values), len(self.parameters)
@@ -138,7 +149,8 @@ class _Region:
         return self._values(x if solution.x is None else solution.x[:count] * unit)
 
     def _scaled(self, values: Mapping[str, float]) -> Floats:
-        scaled: Floats = (np.array([values[n] for n in self.parameters]) - self.origin) / self.width
+        unscaled = np.array([values[name] for name in self.parameters])
+        scaled: Floats = (unscaled - self.origin) / self.width
         return scaled
 
     def _values(self, x: Floats) -> dict[str, float]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from simtune.problem.search_state import SearchState, StopReason
 from simtune.study.study import Study
 
-Standing = tuple[float, float]  # the violation and the loss of a search's leader
+Standing = tuple[float, float]  # the violation and the loss of a search's best point
 
 
 def rule_to_stop(
@@ -14,26 +14,30 @@ def rule_to_stop(
     standing_after: Callable[[int], Standing | None],
     iterations_ahead: int,
 ) -> StopReason | None:
-    """`iterations_ahead` must fit before the deadline: the next batch, and the validation."""
+    """Name the rule of `[stop]` that ends the search now, or return None.
+
+    `standing_after` says how the best point stood after a given iteration. `iterations_ahead` must
+    fit before the deadline: they are those of the next batch and of the validation.
+    """
     stop = study.stop
     if stop.target is not None and (now := standing_after(state.last)):
         violation, loss = now
         if violation == 0 and loss <= study.objective.sign * stop.target:
             return "target"
     if stop.patience is not None:
-        before = standing_after(_searching_back(state, stop.patience))
+        before = standing_after(_earlier_iteration(state, stop.patience))
         if before and (now := standing_after(state.last)) and _has_stalled(study, before, now):
             return "patience"
     return None if has_time(study, state, iterations_ahead) else "deadline"
 
 
 def has_time(study: Study, state: SearchState, iterations: int) -> bool:
-    """Tell whether so many iterations will end before the deadline, at the recent pace."""
+    """Say whether so many iterations will end before the deadline, at the recent pace."""
     return study.stop.seconds_left(state.seconds) >= state.pace * iterations
 
 
-def _searching_back(state: SearchState, iterations: int) -> int:
-    """Count back so many iterations. Those that measured noise could bring no progress."""
+def _earlier_iteration(state: SearchState, iterations: int) -> int:
+    """Count back so many iterations, skipping those that measured noise and so made no progress."""
     reached = state.last - iterations
     for first, last in reversed(state.measurements):
         if last > reached:
@@ -42,6 +46,6 @@ def _searching_back(state: SearchState, iterations: int) -> int:
 
 
 def _has_stalled(study: Study, before: Standing, now: Standing) -> bool:
-    """Coming nearer to being feasible is progress too."""
+    """Say whether the best point has neither gained enough nor come nearer to being feasible."""
     (violation_before, loss_before), (violation, loss) = before, now
     return violation >= violation_before and loss_before - loss <= study.stop.min_gain

@@ -48,7 +48,7 @@ def why_seeds_change_nothing(study: Study) -> str:
 
 
 def on_tolerances(study: Study) -> str:
-    """Say how each equality was read that the study gives no tolerance."""
+    """Say which tolerance applies to each equality that the study gives none."""
     return " ".join(
         f"{each.output} counts as equal within {DEFAULT_TOLERANCE:.1%}; "
         f"constraints.{name}.tolerance changes that."
@@ -73,7 +73,9 @@ def _on_gain(gain: Gain | None) -> str:
 
 
 def _as_loss(gain: Gain) -> Gain:
-    low, high = (None if end is None else -end for end in (gain.high, gain.low))
+    """Turn a gain's sign, for a sentence that says "worse by"."""
+    low = None if gain.high is None else -gain.high
+    high = None if gain.low is None else -gain.low
     return Gain(-gain.mean, low, high, gain.seeds, gain.failed_seeds)
 
 
@@ -84,6 +86,7 @@ def _on_baseline(baseline: Evaluation) -> str:
 
 
 def _on_limits(study: Study, validation: Validation) -> str:
+    """Say how sure it is that the recommendation keeps its limits."""
     if not study.output_constraints or not validation.seeds_matter:
         return ""
     if validation.confidence is None:
@@ -94,7 +97,8 @@ def _on_limits(study: Study, validation: Validation) -> str:
     if not validation.unvaried:
         return sure
     seeds = min(validation.unvaried.values())
-    rate = 1 - (1 - validation.confidence) ** (1 / seeds)  # the most that so many can miss
+    # All seeds miss an event of this rate with probability (1 - rate)^seeds = 1 - confidence.
+    rate = 1 - (1 - validation.confidence) ** (1 / seeds)
     return (
         f"{sure} None of {seeds} seeds changed {', '.join(validation.unvaried)}, but they can miss "
         f"an event that strikes fewer than {rate:.0%} of seeds."
@@ -102,6 +106,7 @@ def _on_limits(study: Study, validation: Validation) -> str:
 
 
 def _why_not(validation: Validation) -> str:
+    """Say why the validation's candidate is not recommended."""
     candidate, gain = validation.candidate, validation.gain
     if candidate.status != "ok":
         return f"The best finalist failed on every fresh seed: {candidate.message}."

@@ -13,6 +13,8 @@ from simtune.pool.seat import Seat
 
 @dataclass(frozen=True)
 class Activity:
+    """When the job expects to end, and what each seat is doing."""
+
     ends_at: float | None = None  # estimated, in seconds since 1970
     seats: list[dict[str, Any]] = field(default_factory=list)
 
@@ -27,6 +29,7 @@ def write_activity(folder: Path, ends_at: float | None, seats: Sequence[Seat]) -
 
 
 def read_activity(folder: Path) -> Activity:
+    """Read the file, or return an empty activity if it cannot be opened."""
     with contextlib.suppress(OSError):
         return Activity(**json.loads(_file_in(folder).read_bytes()))
     return Activity()
@@ -40,7 +43,7 @@ def _described(seat: Seat) -> dict[str, Any]:
     return {
         "seat": seat.number,
         "state": seat.phase,
-        "id": seat.task and seat.task.key,
+        "id": seat.task.key if seat.task else None,
         "since": time.time() - (time.monotonic() - seat.since),
         "note": seat.note,
     }

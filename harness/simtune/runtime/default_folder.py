@@ -44,13 +44,14 @@ def usual_folder(source: str | Path | Study, study: Study, job: str = "run") -> 
     name = _name(source, study, job)
     names = _other_names(name, study)
     folders = (Path("runs", each) for each in itertools.chain([name], names))
-    return next(folder for folder in folders if not _is_anothers(folder, study))
+    return next(folder for folder in folders if not _belongs_to_another_study(folder, study))
 
 
 def _name(source: str | Path | Study, study: Study, job: str) -> str:
-    """Name the folder apart for each job and stand-in, so that none blocks the real run."""
+    """Return the folder's name. Each job and stand-in has its own, so none blocks the real run."""
     name = "study" if isinstance(source, Study) else Path(source).stem
-    name += "" if job == "run" or job in name else f"-{job}"
+    if job != "run" and job not in name:
+        name += f"-{job}"
     simulator = study.simulator
     if simulator is None or not simulator.stand_in:
         return name
@@ -65,16 +66,16 @@ def _other_names(name: str, study: Study) -> Iterator[str]:
     yield from (f"{longer}-{number}" for number in itertools.count(2))
 
 
-def _is_anothers(folder: Path, study: Study) -> bool:
+def _belongs_to_another_study(folder: Path, study: Study) -> bool:
     """Say whether the folder's study lies in another place than this one, and is still there."""
     theirs = _study_in(folder)
     if not (theirs and theirs.simulator and theirs.simulator.folder and study.simulator):
         return False
     their_home, our_home = theirs.simulator.folder, study.simulator.home
-    is_same_place = their_home == our_home or their_home in {
-        file.parent
-        for file in study.simulator.files()  # all that format 1 knew of the place
-    }
+    # Format 1 knew the place only as the folder of one of the model's files.
+    is_same_place = their_home == our_home or any(
+        file.parent == their_home for file in study.simulator.files()
+    )
     # A copy of a whole project brings its results along, which then lie inside the new place.
     was_copied = (
         folder.resolve().is_relative_to(our_home) and (their_home / folder / STORE).exists()

@@ -18,6 +18,8 @@ PUBLISH_SECONDS = 0.5
 
 
 class Driver:
+    """Collects a pool's results, while it heeds Ctrl-C and keeps `simtune status` informed."""
+
     def __init__(self, folder: Path, progress: ProgressDisplay) -> None:
         self.folder, self.progress, self.interrupts = folder, progress, Interrupts()
         self._published_at = -PUBLISH_SECONDS

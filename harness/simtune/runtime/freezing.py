@@ -16,10 +16,7 @@ from simtune.files.frozen_model import (
     write_archive,
 )
 from simtune.files.model_listing import is_ignored, path_of
-from simtune.store.entries import (
-    FORMAT_1_DIGESTS,
-    MODEL,
-)
+from simtune.store.entries import FORMAT_1_DIGESTS, MODEL
 from simtune.store.store import Store
 from simtune.study.model_files import NAMED_FILES
 from simtune.study.study import Study
@@ -52,15 +49,15 @@ def _changes_since_format_1(digests: dict[str, str], model: FrozenModel, study: 
         ]
         present += [model.values[name]] if name in model.values else []
         old = [joined[i : i + DIGEST_LENGTH] for i in range(0, len(joined), DIGEST_LENGTH)]
-        is_excused = name in (Path(each).name for each in model.unwatched) or (
+        is_unwatched = name in (Path(each).name for each in model.unwatched) or (
             study.simulator and is_ignored(old_name, study.simulator.ignore)
         )
-        if not set(old) <= set(present) and (present or not is_excused):
+        if not set(old) <= set(present) and (present or not is_unwatched):
             changes.append(f"{old_name} {'has changed' if present else 'is gone'}")
     return changes
 
 
-def keep_model(
+def freeze_model(
     store: Store, current: FrozenModel, study: Study, *, has_changed: bool
 ) -> FrozenModel:
     """Return the model to simulate, and see to it that the results folder has its archive."""
@@ -117,7 +114,7 @@ def share_archive(model: FrozenModel, folder: Path, subfolder: Path) -> None:
             shutil.copy(folder / model.archive_name, subfolder)
 
 
-def note_own_state(store: Store, model: FrozenModel, study: Study) -> None:
+def unwatch_own_state(store: Store, model: FrozenModel, study: Study) -> None:
     """Stop watching the values that a function has changed by itself, such as its counters."""
     now = study.simulator.model_values() if study.simulator else {}
     before = {name: digest for name, digest in model.values.items() if name != NAMED_FILES}

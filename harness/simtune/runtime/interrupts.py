@@ -11,6 +11,8 @@ ECHO_SECONDS = 0.2  # a launcher such as uv may pass on a signal that we also go
 
 
 class Interrupts:
+    """Remembers whether the user has asked the job to stop."""
+
     def __init__(self) -> None:
         self.first_at: float | None = None
 
@@ -20,7 +22,10 @@ class Interrupts:
 
     @contextlib.contextmanager
     def handled(self) -> Iterator[None]:
-        """Take over only signals that still do what they do by default: `nohup` must hold."""
+        """Handle Ctrl-C and the termination signals within the block.
+
+        A signal that is ignored or handled already is left alone, so that `nohup` holds.
+        """
         handlers = {"SIGINT": self._ctrl_c, "SIGTERM": self._terminate, "SIGHUP": self._hang_up}
         defaults = (signal.SIG_DFL, signal.default_int_handler)
         with contextlib.ExitStack() as stack:
@@ -28,7 +33,8 @@ class Interrupts:
                 for name, handler in handlers.items():
                     number = getattr(signal, name, None)
                     if number and signal.getsignal(number) in defaults:
-                        stack.callback(signal.signal, number, signal.signal(number, handler))
+                        previous = signal.signal(number, handler)
+                        stack.callback(signal.signal, number, previous)
             yield
 
     def _ctrl_c(self, *_: object) -> None:
@@ -41,7 +47,7 @@ class Interrupts:
         raise KeyboardInterrupt
 
     def _hang_up(self, *_: object) -> None:
-        """Writing to a closed terminal is an error, which would make a failure of this stop."""
+        """Stop at once, and discard output to a closed terminal, where writing would fail."""
         for stream in (1, 2):
             try:
                 os.write(stream, b"")

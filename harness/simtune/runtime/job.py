@@ -10,10 +10,7 @@ from typing import Any
 from simtune.files.frozen_model import FrozenModel
 from simtune.pool.pool import Pool
 from simtune.runtime.pools import open_simulator_pool
-from simtune.store.entries import (
-    PROGRESS,
-    Progress,
-)
+from simtune.store.entries import PROGRESS, Progress
 from simtune.store.store import Store
 from simtune.study.reading import Overrides
 from simtune.study.study import Study
@@ -31,6 +28,8 @@ class JobOptions:
 
 @dataclass(frozen=True)
 class JobKind:
+    """What the runtime and the commands need to know about one kind of job."""
+
     name: str  # its command
     sections: tuple[str, ...]  # the parts of the study that its results depend on
     has_results: Callable[[Store], bool]  # until then, a changed study simply starts afresh
@@ -44,6 +43,8 @@ class JobKind:
 
 @dataclass(frozen=True)
 class Job:
+    """A job that is open in its results folder, and holds the folder's lock."""
+
     kind: JobKind
     study: Study
     folder: Path
@@ -62,5 +63,5 @@ class Job:
         return dataclasses.replace(self.options, parent=self)
 
     def record_progress(self, unit: str, done: int, total: int) -> None:
-        """Note how far the job has come, for `simtune status`."""
+        """Store how far the job has come, for `simtune status`."""
         self.store.put(PROGRESS, Progress(unit, done, total))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 class _LogFile(logging.Handler):
-    """Only a view, so on a full disk it loses a line and raises nothing."""
+    """Appends records to a file. On a full disk it loses a line rather than stop the job."""
 
     def __init__(self, file: Path) -> None:
         super().__init__()
@@ -20,6 +20,7 @@ class _LogFile(logging.Handler):
 
 @contextlib.contextmanager
 def logging_to(file: Path) -> Iterator[None]:
+    """Append simtune's log messages to the file, within the block."""
     file.parent.mkdir(exist_ok=True)
     handler = _LogFile(file)
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))

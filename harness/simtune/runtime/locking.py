@@ -13,6 +13,7 @@ LOCK_SECONDS = 2.0  # `status` holds the lock for an instant, to see whether it 
 
 
 def is_running(folder: Path) -> bool:
+    """Say whether a job holds the folder's lock."""
     with contextlib.suppress(OSError):  # a read-only disk has no writer
         try:
             if (folder / LOCK).exists():
@@ -25,6 +26,7 @@ def is_running(folder: Path) -> bool:
 
 @contextlib.contextmanager
 def sole_writer(folder: Path) -> Iterator[None]:
+    """Create and lock the folder. Refuse one that is in use, or has files to be overwritten."""
     file = folder / STORE
     has_store = file.exists() and file.stat().st_size > 0
     # A job that has only just begun has no store yet either. Its lock refuses a second one.

@@ -14,26 +14,12 @@ from simtune.core.errors import JobError, SimtuneError, printable
 from simtune.files.frozen_model import FrozenModel
 from simtune.files.results_folder import remove_drafts
 from simtune.pool.receipts import receipts_of
-from simtune.runtime.freezing import (
-    as_frozen,
-    keep_model,
-    note_own_state,
-    share_archive,
-)
+from simtune.runtime.freezing import as_frozen, freeze_model, share_archive, unwatch_own_state
 from simtune.runtime.job import Job, JobKind, JobOptions
 from simtune.runtime.job_log import logging_to
 from simtune.runtime.locking import sole_writer
 from simtune.runtime.resuming import check_resume
-from simtune.store.entries import (
-    JOB,
-    MESSAGE,
-    MODEL,
-    PROGRESS,
-    STATE,
-    STUDY,
-    VERSIONS,
-    JobState,
-)
+from simtune.store.entries import JOB, MESSAGE, MODEL, PROGRESS, STATE, STUDY, VERSIONS, JobState
 from simtune.store.store import Store, write_store
 from simtune.study.model_files import survey_model, with_inputs
 from simtune.study.study import Study
@@ -77,7 +63,8 @@ def _take_over(
     kind: JobKind, study: Study, store: Store, model: FrozenModel, options: JobOptions
 ) -> Job:
     """Compare the study and its model with those in the store, and store them."""
-    folder, is_finished, has_changed = store.folder, False, False
+    folder = store.folder
+    is_finished = has_changed = False
     if options.parent and model is options.parent.model:
         share_archive(model, options.parent.folder, folder)
     elif options.frozen_model and kind.simulates(study):
@@ -86,7 +73,7 @@ def _take_over(
         has_changed = check_resume(kind, study, model, store, options)
         is_same = store.get(STUDY) and _dump(store.study()) == _dump(study)
         is_finished = bool(is_same and store.get(STATE) == "finished")
-    model = keep_model(store, model, study, has_changed=has_changed)
+    model = freeze_model(store, model, study, has_changed=has_changed)
     store.put(JOB, kind.name)
     store.put(STUDY, _dump(study))
     store.put(MODEL, model)
@@ -115,6 +102,7 @@ def _announce(job: Job, folder: Path) -> None:
 
 
 def _record_versions(store: Store) -> None:
+    """Add this installation's versions to those that have worked on the job."""
     current = {name: importlib.metadata.version(name) for name in RECORDED_PACKAGES}
     current["python"] = platform.python_version()
     history = store.get(VERSIONS)
@@ -124,6 +112,7 @@ def _record_versions(store: Store) -> None:
 
 @contextlib.contextmanager
 def _recording_the_end(job: Job) -> Iterator[None]:
+    """Mark the job as running, and after the block as finished, failed or interrupted."""
     store = job.store
 
     def record(state: JobState, message: str = "") -> None:
@@ -131,7 +120,7 @@ def _recording_the_end(job: Job) -> Iterator[None]:
             store.put(STATE, state)
             store.put(MESSAGE, message)
             if state != "running" and job.kind.simulates(job.study):
-                note_own_state(store, job.model, job.study)
+                unwatch_own_state(store, job.model, job.study)
 
     record("running")
     try:

@@ -26,6 +26,7 @@ USABLE_MEMORY = 0.8  # of what is free
 
 
 def count_workers(settings: PoolSettings, memory_per_worker: float) -> int:
+    """Choose how many workers to start: as set, or as many as seats, cores and memory allow."""
     if settings.backend == "inline":
         return 1
     if settings.workers or settings.address:
@@ -45,7 +46,7 @@ def open_pool(
     licence: str | None = None,
     model_archive: ModelArchive | None = None,
 ) -> Iterator[Pool]:
-    """A pool whose workers are already starting. Its logs and receipts go under `folder`.
+    """Open a pool, and begin to start its workers. Its logs and receipts go under `folder`.
 
     Pools of one `licence` share their seats. One on a cluster needs a `model_archive`.
     """
@@ -53,11 +54,11 @@ def open_pool(
     receipts.mkdir(parents=True, exist_ok=True)
     orphans.sweep()
     config = HostConfig(settings.address, workers, settings.seats, licence, model_archive)
-    backend: Backend = (
-        InlineBackend(settings.timeout and settings.timeout + grace)
-        if settings.backend == "inline"
-        else RayBackend(config, logs / "ray.log")
-    )
+    backend: Backend
+    if settings.backend == "inline":
+        backend = InlineBackend(settings.timeout + grace if settings.timeout else settings.timeout)
+    else:
+        backend = RayBackend(config, logs / "ray.log")
     with contextlib.closing(Lease(licence, settings.seats, folder)) as lease:
         pool = Pool(
             backend,

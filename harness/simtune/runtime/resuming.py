@@ -7,15 +7,9 @@ from pathlib import Path
 from simtune.core.errors import StudyError, list_faults
 from simtune.files.frozen_model import FrozenModel
 from simtune.pool.receipts import receipts_of
-from simtune.runtime.freezing import (
-    can_go_on_frozen,
-    model_changes,
-)
+from simtune.runtime.freezing import can_go_on_frozen, model_changes
 from simtune.runtime.job import JobKind, JobOptions
-from simtune.store.entries import (
-    ACCEPTED_CHANGES,
-    JOB,
-)
+from simtune.store.entries import ACCEPTED_CHANGES, JOB
 from simtune.store.store import Store
 from simtune.study.identity import changed_settings
 from simtune.study.study import Study
@@ -24,7 +18,10 @@ from simtune.study.study import Study
 def check_resume(
     kind: JobKind, study: Study, model: FrozenModel, store: Store, options: JobOptions
 ) -> bool:
-    """Refuse a study or model that the results do not belong to. Says if the model has changed."""
+    """Refuse a study or model that the stored results do not belong to.
+
+    A store with no results yet is cleared instead. Returns whether the job goes on after a change.
+    """
     folder = store.folder
     if store.get(JOB) != kind.name:
         raise StudyError(
@@ -43,7 +40,7 @@ def check_resume(
             "Undo the change to resume, or start afresh in another folder with --out."
         )
     elif options.accept_model_change:
-        store.put(ACCEPTED_CHANGES, [*(store.get(ACCEPTED_CHANGES)), *files])
+        store.put(ACCEPTED_CHANGES, [*store.get(ACCEPTED_CHANGES), *files])
     else:
         raise _changed_model_error(folder, files, can_go_on_frozen(store, model))
     return True

@@ -25,22 +25,22 @@ class SimulatorWorker(Worker):
         self.study, self.model, self.seat = study, model, seat
         self.home = study.require_simulator().home
         self.log, self.scratch = log, scratch
-        self.undo = contextlib.ExitStack()
+        self.cleanup = contextlib.ExitStack()
         self._build(copy=None)  # a mistake in the study shows before any process starts
 
     def move_to(self, scratch: Path, log: Path) -> None:
         self.scratch, self.log = scratch, log
 
     def start(self) -> None:
-        # A new worker never inherits the files that a dead one left half written.
+        # A new worker never reuses the files that a dead one left half written.
         root = Path(tempfile.mkdtemp(prefix=f"copy{self.seat}-", dir=self.scratch))
         for old in set(self.scratch.glob(f"copy{self.seat}-*")) - {root}:
             shutil.rmtree(old, ignore_errors=True)
         self.copy = WorkingCopy(self.model, self.home, self.scratch, root)
-        self.undo.callback(self.copy.remove)
+        self.cleanup.callback(self.copy.remove)
         self.copy.make()
         self.simulator = self._build(self.copy)
-        self.undo.callback(self.simulator.close)
+        self.cleanup.callback(self.simulator.close)
         with self._in_the_copy():
             self.simulator.start()
 
@@ -73,7 +73,7 @@ class SimulatorWorker(Worker):
         return self.simulator.worn_out()
 
     def close(self) -> None:
-        self.undo.close()
+        self.cleanup.close()
 
     def _in_the_copy(self) -> contextlib.AbstractContextManager[None]:
         is_built_in = self.study.require_simulator().IS_BUILT_IN
@@ -103,7 +103,7 @@ class SimulatorWorker(Worker):
 
 
 def _values(study: Study, request: Request) -> Values:
-    """All that the model is given, by name."""
+    """Return all that the model is given, by name: parameters, scenario inputs and the seed."""
     values: Values = dict(request["parameters"])
     if request["scenario"] is not None:
         values |= study.scenarios[request["scenario"]].inputs
@@ -113,9 +113,11 @@ def _values(study: Study, request: Request) -> Values:
 
 
 def _limits(study: Study) -> dict[str, tuple[float, float]]:
+    """Return the tightest lower and upper limit on each output."""
     limits: dict[str, tuple[float, float]] = {}
     for constraint in study.constraints.values():
         if constraint.output is not None:
-            ranges = constraint.limits(), limits.get(constraint.output, (-math.inf, math.inf))
-            limits[constraint.output] = max(r[0] for r in ranges), min(r[1] for r in ranges)
+            lowest, highest = constraint.limits()
+            lowest_yet, highest_yet = limits.get(constraint.output, (-math.inf, math.inf))
+            limits[constraint.output] = max(lowest, lowest_yet), min(highest, highest_yet)
     return limits

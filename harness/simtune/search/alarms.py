@@ -13,9 +13,7 @@ from simtune.core.errors import JobError
 from simtune.core.records import Attempt, Evaluation, result_of
 from simtune.pool.pool import seat_log
 from simtune.problem.budget import Budget
-from simtune.store.entries import (
-    Entry,
-)
+from simtune.store.entries import Entry
 from simtune.store.evaluations import EvaluationLog
 from simtune.store.store import Store
 from simtune.study.study import Study
@@ -43,17 +41,15 @@ def are_all_equal(results: Sequence[Evaluation]) -> bool:
 
 
 def failure_error(failures: Sequence[Evaluation], folder: Path) -> JobError:
+    """Build the error that lists the commonest causes of these failures, and what to do next."""
     first = failures[0]
     causes = Counter(f"{failure.status}: {failure.message}" for failure in failures)
-    lines = [
-        f"Every simulation of iteration {first.iteration} failed:"
-        if first.iteration
-        else "The baseline (every parameter at its default) failed:",
-        *(
-            f"  {count} x {cause}" if count > 1 else f"  {cause}"
-            for cause, count in causes.most_common(3)
-        ),
-    ]
+    if first.iteration:
+        lines = [f"Every simulation of iteration {first.iteration} failed:"]
+    else:
+        lines = ["The baseline (every parameter at its default) failed:"]
+    for cause, count in causes.most_common(3):
+        lines.append(f"  {count} x {cause}" if count > 1 else f"  {cause}")
     if (log := seat_log(folder / "logs", first.seat or 0)).exists():
         lines.append(f"The simulator's output is in {log}")
     lines.append("Fix the cause and run the same command again, which repeats what failed here.")
@@ -69,6 +65,7 @@ def failure_error(failures: Sequence[Evaluation], folder: Path) -> JobError:
 
 
 def flat_error(study: Study, count: int, value: float | None) -> JobError:
+    """Build the error for `count` candidates that all returned the same value."""
     causes = study.require_simulator().dead_parameter_causes()
     return JobError(
         f"All {count} candidates returned the same value, {value!r}, "
@@ -83,7 +80,7 @@ class BatchAlarms:
     """Judges the latest batch of a run."""
 
     def __init__(self, budget: Budget, evaluations: EvaluationLog, patience: int) -> None:
-        """`patience` is how many candidates the optimiser may spend on finding its way back."""
+        """Watch one run. Its optimiser may spend `patience` candidates on leaving a bad region."""
         self.study, self.budget, self.evaluations = budget.study, budget, evaluations
         # The runs that a transfer study compares must all be stopped by the same rules.
         self.is_compared = evaluations.run != 0
@@ -94,11 +91,11 @@ class BatchAlarms:
         state, study, evaluations = self.budget.state, self.study, self.evaluations
         if not state.phase or study.optimizer.keep_going:
             return False
-        if evaluations.unsettled(state.first, state.last):
+        if evaluations.unfinished(state.first, state.last):
             return False
         results = evaluations.between(state.first, state.last)
-        is_little = 0 < len(results) < min(max(study.pool.seats, 2), FAILURES_ON_ONE_SEAT)
-        if is_little and results[0].role == "search":
+        is_too_few = 0 < len(results) < min(max(study.pool.seats, 2), FAILURES_ON_ONE_SEAT)
+        if is_too_few and results[0].role == "search":
             results = evaluations.last(FAILURES_ON_ONE_SEAT)
         return have_all_failed(results, fewest=2) and not self._are_candidates_to_blame(results)
 
@@ -131,15 +128,19 @@ class BatchAlarms:
         if not worked:
             return False
         since = worked[-1].iteration
-        earlier = [e for e in self.evaluations.failures(REMEMBERED_FAILURES) if e.iteration < since]
+        remembered = self.evaluations.failures(REMEMBERED_FAILURES)
+        earlier = [each for each in remembered if each.iteration < since]
         return since == 0 or set(map(_kind, failures)) <= set(map(_kind, earlier))
 
     def _check_for_penalty(self, latest: Evaluation) -> None:
         """Raise if all candidates had one result that is worse than the start's, for too long."""
-        start, count = self.evaluations.best_or_nearest(self.study.objective.sign), 0
+        start = self.evaluations.best_or_nearest(self.study.objective.sign)
         if start is None or start.iteration > 0 or are_all_equal([start, latest]):
             return
-        for each in (e for e in self.evaluations if e.role == "search" and e.iteration > 0):
+        count = 0
+        for each in self.evaluations:
+            if each.role != "search" or each.iteration == 0:
+                continue
             if not are_all_equal([latest, each]):
                 return
             count += 1
@@ -172,7 +173,7 @@ class SampleAlarms:
         self.baseline, self.successes = successes[0], len(successes) - 1
         self.is_flat = are_all_equal(successes)
 
-    def observe(self, attempts: Sequence[Attempt], settled: Sequence[Evaluation]) -> None:
+    def observe(self, attempts: Sequence[Attempt], finished: Sequence[Evaluation]) -> None:
         """Take new results. A timeout counts at its first try, as retries may all come last."""
         for attempt in (each for each in attempts if each.status == "timeout"):
             point = self.store.evaluations().point(self.store.simulations.point_of(attempt.key))
@@ -180,7 +181,7 @@ class SampleAlarms:
                 self.timed_out.add(point.id)
                 failure = Evaluation(**vars(point), **vars(result_of(attempt)))
                 self.failed_in_a_row[point.id] = failure
-        for evaluation in settled:
+        for evaluation in finished:
             if evaluation.status == "ok":
                 self.failed_in_a_row.clear()
                 self.successes += 1
@@ -190,11 +191,12 @@ class SampleAlarms:
 
     @property
     def is_ringing(self) -> bool:
+        """Whether the sampling should stop, since all samples fail or all are equal."""
         has_no_effect = self.is_flat and self.successes >= self.fewest
         return (has_no_effect or self._has_failed) and not self.study.optimizer.keep_going
 
     def error(self) -> JobError:
-        """Return the error to stop with, and note the failures that a resume is to repeat."""
+        """Return the error to stop with, and store the failures that a resume is to repeat."""
         if not self._has_failed:
             return flat_error(self.study, self.successes, self.baseline.objective)
         ids = sorted(self.failed_in_a_row)

@@ -1,5 +1,7 @@
 """Iteration 0 of a job that simulates: the baseline, and what must follow it at once."""
 
+import logging
+
 from simtune.core.records import Evaluation
 from simtune.core.wording import counted
 from simtune.pool.pool import Pool
@@ -7,9 +9,11 @@ from simtune.runtime.driver import Driver
 from simtune.runtime.job import Job
 from simtune.search import alarms
 from simtune.search.cut_off import reopen_cut_off
-from simtune.search.output_names import forget_mixed_forms, note_form
-from simtune.search.recording import EvaluationRecorder, log
+from simtune.search.output_names import forget_mixed_forms, record_form
+from simtune.search.recording import EvaluationRecorder
 from simtune.search.reuse import drop_reusable_if_baseline_differs
+
+log = logging.getLogger(__name__)
 
 
 def simulate_baseline(
@@ -29,22 +33,23 @@ def simulate_baseline(
         if evaluations.baseline() is None:
             evaluations.reopen(evaluations.between(0, 0))
             forget_mixed_forms(job.store)
-    own = [point for point in evaluations.unsettled(0, 0) if point.role == "baseline"]
-    pool.submit_all(recorder.requests(own))
+    baseline_points = [point for point in evaluations.unfinished(0, 0) if point.role == "baseline"]
+    pool.submit_all(recorder.requests(baseline_points))
     for attempts in driver.drain(pool):
         with job.store.transaction():
-            recorder.record([note_form(job.store, attempt) for attempt in attempts])
+            recorder.record([record_form(job.store, attempt) for attempt in attempts])
     pool.tidy()  # or a resume would find the receipt of a result that was turned down
     baseline = evaluations.baseline()
     if baseline is None:
         raise alarms.failure_error(evaluations.between(0, 0), job.folder)
-    pool.time_limit.slowest, pool.time_limit.has_evidence = evaluations.slowest(), True
+    pool.time_limit.slowest = evaluations.slowest()
+    pool.time_limit.has_evidence = True
     if cut_off := reopen_cut_off(job):
         log.warning("Trying %s again under the new timeout.", counted(len(cut_off), "candidate"))
     pool.submit_all(recorder.unfinished(0, 0) | recorder.requests(cut_off))
     for attempts in driver.drain(pool):
         recorder.record(attempts)
-    recorder.settle(evaluations.unsettled(0, 0))
+    recorder.finish(evaluations.unfinished(0, 0))
     if study.warm_start:
         drop_reusable_if_baseline_differs(job)
     return baseline

@@ -18,7 +18,7 @@ NARROWING_GENERATIONS = 6
 
 
 class CmaesOptimizer(Optimizer):
-    """A candidate's id is its place among all that the CMA-ES has sampled."""
+    """Adapts `CMAES` to a search. A candidate's id is its place among all that were sampled."""
 
     def __init__(self, setup: OptimizerSetup) -> None:
         self._setup, self._study, self._space = setup, setup.study, Space(setup.study)
@@ -49,8 +49,10 @@ class CmaesOptimizer(Optimizer):
             self._handed_out, self._received = 0, {}
 
     def observe(self, results: Sequence[Evaluation]) -> None:
-        """Note the start and the baseline. CMA-ES learns only from its own samples."""
-        for each in (each for each in results if each.iteration == 0):
+        """Take the start and the baseline. CMA-ES learns only from its own samples."""
+        for each in results:
+            if each.iteration != 0:
+                continue
             position = self._space.position(each.parameters)
             self._cmaes.know(position, loss(self._study, each), each.violation or 0.0)
             if each.role == "baseline" and self._limited:  # relative limits need its outputs
@@ -138,17 +140,22 @@ class CmaesOptimizer(Optimizer):
     def _output_excesses(self, result: Evaluation) -> Iterator[float]:
         """Yield how far a result is beyond each limit, in shares of the output's size, or NaN."""
         baseline = self._cmaes.notes.get("baseline", np.full(len(self._limited), math.nan))
-        for (constraint, output), usual in zip(self._limited, baseline.tolist(), strict=True):
-            lowest, highest = constraint.limits(usual)
-            size = max((abs(x) for x in (lowest, highest, usual) if math.isfinite(x)), default=0)
+        for (constraint, output), at_baseline in zip(self._limited, baseline.tolist(), strict=True):
+            lowest, highest = constraint.limits(at_baseline)
+            size = max(
+                (abs(x) for x in (lowest, highest, at_baseline) if math.isfinite(x)), default=0
+            )
             yield from _excesses(result.outputs.get(output, math.nan), lowest, highest, size)
 
     def _sum_excesses(self, result: Evaluation) -> Iterator[float]:
-        """Yield the same for each sum of parameters."""
+        """Yield how far each sum of parameters is beyond its limits, in shares of its size."""
         free = self._space.free
         for each in self._space.sums:
-            terms = ((free[name], x) for name, x in each.parameters.items() if name in free)
-            size = sum(abs(factor) * max(-p.lower, p.upper) for p, factor in terms)
+            size = sum(
+                abs(factor) * max(-free[name].lower, free[name].upper)
+                for name, factor in each.parameters.items()
+                if name in free
+            )
             yield from _excesses(each.total(result.parameters), *each.limits(), size)
 
     def _simulated_positions(self, batch: Sequence[Evaluation]) -> list[list[float]]:

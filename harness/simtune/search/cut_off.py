@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from simtune.core.records import Point
 from simtune.pool.time_limit import TimeLimit
 from simtune.runtime.job import Job
-from simtune.store.entries import (
-    Entry,
-)
+from simtune.store.entries import Entry
 
 
 @dataclass(frozen=True)
@@ -29,11 +27,12 @@ def reopen_cut_off(job: Job) -> list[Point]:
         if stored is None or stored.setting != timeout:
             limit = TimeLimit(timeout, slowest=evaluations.slowest(), has_evidence=True).seconds
             # An attempt's seconds include the time to end it, so they may exceed a raised limit.
-            is_raised = limit > ((stored and stored.setting) or math.inf)
+            earlier = stored.setting if stored else None
+            is_raised = limit > (earlier or math.inf)
             cut_off = evaluations.timed_out(within=math.inf if is_raised else limit)
             evaluations.reopen(cut_off)
             ids |= {each.id for each in cut_off}
-        unsettled = evaluations.unsettled(0, evaluations.latest_iteration() or 0) if ids else []
-        points = [point for point in unsettled if point.id in ids]
+        unfinished = evaluations.unfinished(0, evaluations.latest_iteration() or 0) if ids else []
+        points = [point for point in unfinished if point.id in ids]
         job.store.put(LAST_TIMEOUT, _LastTimeout(timeout, [each.id for each in points]))
     return points

@@ -1,20 +1,22 @@
-"""What evaluations.csv, simulations.csv, best.json and best.m say."""
+"""Writes evaluations.csv, simulations.csv, best.json and best.m."""
 
 import contextlib
 import dataclasses
 import json
+import logging
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from simtune.core.errors import SimtuneError
-from simtune.core.records import Evaluation, Simulation
+from simtune.core.records import Evaluation, Result, Simulation
 from simtune.files.writing import csv_text, replace_file
 from simtune.runtime.job import Job
 from simtune.search.matlab_script import matlab_script
 from simtune.search.recommendation import recommend
-from simtune.search.recording import log
 from simtune.store.store import Store
 from simtune.study.study import Study
+
+log = logging.getLogger(__name__)
 
 FIXED_COLUMNS = ("id", "iteration", "role", "status", "objective", "seconds")
 
@@ -22,7 +24,10 @@ CsvTable = tuple[list[str], Iterator[list[object]]]  # the header and the rows
 
 
 def evaluation_table(study: Study, evaluations: Iterable[Evaluation]) -> CsvTable:
-    """Goes through `evaluations` twice. The prefixes keep a spreadsheet from running a name."""
+    """Return the header and rows of evaluations.csv. It goes through `evaluations` twice.
+
+    The prefixes `x.` and `y.` keep a spreadsheet from running a name as a formula.
+    """
     outputs: dict[str, float] = {}
     has_runs = False
     for evaluation in evaluations:
@@ -30,34 +35,40 @@ def evaluation_table(study: Study, evaluations: Iterable[Evaluation]) -> CsvTabl
         has_runs |= evaluation.run > 0
     fixed = ["run", *FIXED_COLUMNS] if has_runs else FIXED_COLUMNS
     last = ["feasible"] if study.output_constraints else []
-    header = [*fixed, *(f"x.{n}" for n in study.parameters), *(f"y.{n}" for n in outputs), *last]
-    return header, (
-        [
-            *(getattr(evaluation, column) for column in fixed),
-            *map(evaluation.parameters.get, study.parameters),
-            *map(evaluation.outputs.get, outputs),
-            *(getattr(evaluation, column) for column in last),
-        ]
-        for evaluation in evaluations
-    )
+
+    def row(evaluation: Evaluation) -> list[object]:
+        cells = [getattr(evaluation, column) for column in fixed]
+        cells += [evaluation.parameters.get(name) for name in study.parameters]
+        cells += [evaluation.outputs.get(name) for name in outputs]
+        cells += [getattr(evaluation, column) for column in last]
+        return cells
+
+    parameter_columns = [f"x.{name}" for name in study.parameters]
+    output_columns = [f"y.{name}" for name in outputs]
+    return [*fixed, *parameter_columns, *output_columns, *last], map(row, evaluations)
 
 
 def simulation_table(simulations: Iterable[Simulation]) -> CsvTable:
-    """Goes through `simulations` twice."""
-    outputs = dict.fromkeys(n for each in simulations if each.result for n in each.result.outputs)
+    """Return the header and rows of simulations.csv. It goes through `simulations` twice."""
+    outputs: dict[str, float] = {}
+    for simulation in simulations:
+        if simulation.result:
+            outputs |= simulation.result.outputs
+
+    def row(simulation: Simulation, result: Result) -> list[object]:
+        cells: list[object] = [simulation.id, simulation.evaluation, simulation.iteration]
+        cells += [simulation.case.scenario, simulation.case.seed]
+        cells += [result.status, result.objective, result.seconds]
+        cells += [result.outputs.get(name) for name in outputs]
+        return cells
+
     header = ["id", "evaluation", "iteration", "scenario", "seed", "status", "objective", "seconds"]
-    return [*header, *(f"y.{name}" for name in outputs)], (
-        [
-            *(each.id, each.evaluation, each.iteration, *each.case),
-            *(result.status, result.objective, result.seconds),
-            *map(result.outputs.get, outputs),
-        ]
-        for each in simulations
-        if (result := each.result)
-    )
+    header += [f"y.{name}" for name in outputs]
+    return header, (row(each, each.result) for each in simulations if each.result)
 
 
 def write_tables(folder: Path, study: Study, store: Store) -> None:
+    """Write evaluations.csv, and simulations.csv if the study has scenarios or seeds."""
     table = evaluation_table(study, store.evaluations(run=None))
     replace_file(folder / "evaluations.csv", csv_text(*table, study.stand_in))
     if study.scenarios or study.is_random:
@@ -66,7 +77,7 @@ def write_tables(folder: Path, study: Study, store: Store) -> None:
 
 
 def write_best(folder: Path, study: Study, store: Store) -> None:
-    """Or remove both files, while there is nothing to recommend."""
+    """Write best.json and best.m, or remove them while there is nothing to recommend."""
     recommendation = recommend(store, study)
     best, baseline = recommendation.best, recommendation.baseline
     if best is None or baseline is None:
@@ -102,6 +113,7 @@ def export(job: Job) -> None:
 
 @contextlib.contextmanager
 def tolerating_export_errors() -> Iterator[None]:
+    """Turn a failure to write an exported file into a warning, so that the job goes on."""
     try:
         yield
     except (OSError, SimtuneError) as error:  # a spreadsheet may hold a file open

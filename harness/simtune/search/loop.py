@@ -25,7 +25,7 @@ def run_searches(searches: Sequence[Search], pool: Pool, driver: Driver) -> Iter
         feed(search, search.next_simulations())
     yield
     for attempts in driver.drain(pool):
-        answered = [owners.pop(a.key) for a in attempts if a.final and a.key in owners]
+        answered = [owners.pop(each.key) for each in attempts if each.final and each.key in owners]
         awaited.subtract(answered)
         ready = [search for search in dict.fromkeys(answered) if not awaited[search]]
         if not ready:

@@ -9,27 +9,28 @@ from simtune.study.study import Study
 from simtune_bridge.matlab import names
 
 KEYWORDS = {
-    *("break", "case", "catch", "classdef", "continue", "else", "elseif", "end", "for", "function"),
-    *("global", "if", "otherwise", "parfor", "persistent", "return", "spmd", "switch", "try"),
-    "while",
-}
+    "break", "case", "catch", "classdef", "continue", "else", "elseif", "end", "for", "function",
+    "global", "if", "otherwise", "parfor", "persistent", "return", "spmd", "switch", "try", "while",
+}  # fmt: skip
 
 
 def matlab_script(study: Study, best: Evaluation, baseline: Evaluation) -> str:
+    """Return the text of best.m."""
     targets: dict[str, Target | str] = getattr(study.simulator, "targets", {})
     lines = [
         f"% The best calibration that simtune has found: evaluation {best.id}.",
         f"% Objective {best.objective!r}, against {baseline.objective!r} for the baseline.",
-        *(_statement(name, targets.get(name, name), x) for name, x in best.parameters.items()),
     ]
+    for name, value in best.parameters.items():
+        lines.append(_statement(name, targets.get(name, name), value))
     if warning := stand_in_warning(study.stand_in):
-        lines[:0] = [f"% {warning}", f"warning('simtune:standIn', '{warning}');"]
+        lines = [f"% {warning}", f"warning('simtune:standIn', '{warning}');", *lines]
     return "\n".join(lines) + "\n"
 
 
 def _statement(name: str, target: Target | str, value: float) -> str:
     if isinstance(target, Target) and target.block:
-        return f"set_param({_text(target.block)}, '{target.parameter}', '{value!r}');"
+        return f"set_param({_literal(target.block)}, '{target.parameter}', '{value!r}');"
     place = (target.variable or name) if isinstance(target, Target) else target
     if not _is_assignable(place):
         return f"% Not a MATLAB name, so set it by hand: {json.dumps(name)} = {value!r}"
@@ -43,8 +44,8 @@ def _is_assignable(place: str) -> bool:
         return False
 
 
-def _text(text: str) -> str:
-    """A MATLAB literal. Block names may hold quotes and line breaks."""
+def _literal(text: str) -> str:
+    """Write text as a MATLAB literal. Block names may hold quotes and line breaks."""
     if text.isascii() and text.isprintable():
         return "'{}'".format(text.replace("'", "''"))
     units = memoryview(text.encode("utf-16", "replace")).cast("H")[1:]  # after the byte-order mark

@@ -25,6 +25,8 @@ Arrays = dict[str, "NDArray[Any]"]
 
 @dataclass(frozen=True)
 class OptimizerSetup:
+    """All that an optimiser is given when it is made."""
+
     study: Study
     start: dict[str, float]  # the baseline's parameters, or a warm start's
     seed: int
@@ -50,7 +52,7 @@ class Optimizer(Protocol):
 
     @abstractmethod
     def ask(self, count: int) -> list[Candidate]:
-        """Propose up to `count` new candidates. None means that it needs results, or has ended."""
+        """Propose up to `count` new candidates, or none if it needs results or has ended."""
 
     @abstractmethod
     def tell(self, results: Mapping[int, Evaluation]) -> None:

@@ -4,16 +4,14 @@ from dataclasses import replace
 
 from simtune.core.records import Attempt, Expected, Form
 from simtune.simulators.outputs import BARE_NAME
-from simtune.store.entries import (
-    Entry,
-)
+from simtune.store.entries import Entry
 from simtune.store.store import Store
 from simtune.study.study import Study
 
 FORMS = Entry[list[Form]]("objective_forms", [])  # each that the baseline's simulations have given
 
 
-def note_form(store: Store, attempt: Attempt) -> Attempt:
+def record_form(store: Store, attempt: Attempt) -> Attempt:
     """Store the form of a baseline's result, and fail the attempt if another gave another form."""
     form = attempt.value and attempt.value.get("form")
     forms = store.get(FORMS)
@@ -43,7 +41,9 @@ def expected_outputs(study: Study, store: Store) -> Expected | None:
         return None
     form = (store.get(FORMS) or [_guess_form(study, given[0])])[0]
     limited = {each.output for each in study.output_constraints.values()}
-    quantities = {name for outputs in given for name, x in outputs.items() if x not in (0, 1)}
+    quantities = {
+        name for outputs in given for name, value in outputs.items() if value not in (0, 1)
+    }
     return Expected(
         output=form["output"], is_named=form["is_named"], quantities=sorted(quantities & limited)
     )

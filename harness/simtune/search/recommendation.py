@@ -4,32 +4,29 @@ from dataclasses import replace
 
 from simtune.core.records import Evaluation
 from simtune.problem.finalists import Searched
-from simtune.problem.outcome import Gain as Gain
-from simtune.problem.outcome import Validation as Validation
 from simtune.problem.recommendation import Recommendation, from_the_search, from_validations
 from simtune.problem.verdict import on_tolerances
-from simtune.store.entries import (
-    JOB,
-    SEARCH,
-    VALIDATION,
-)
+from simtune.store.entries import JOB, SEARCH, VALIDATION
 from simtune.store.store import Store
 from simtune.study.study import Study
 
 
 def recommend(store: Store, study: Study) -> Recommendation:
-    """A finished validation has the last word, until an extended run has finished the next."""
+    """Return what the job recommends: its validation's result, or else the search's best.
+
+    A finished validation holds until an extended run has finished the next one.
+    """
     if validations := [each for each in store.of_every_run(VALIDATION) if each]:
-        advice = from_validations(study, validations)
+        recommendation = from_validations(study, validations)
     else:
-        leader, baseline = _best_or_nearest(store, study)
+        best, baseline = _best_or_nearest(store, study)
         is_unvalidated = study.is_random and store.get(JOB) == "run"
-        advice = from_the_search(study, leader, baseline, is_unvalidated=is_unvalidated)
-    return replace(advice, note=f"{advice.note} {on_tolerances(study)}".strip())
+        recommendation = from_the_search(study, best, baseline, is_unvalidated=is_unvalidated)
+    return replace(recommendation, note=f"{recommendation.note} {on_tolerances(study)}".strip())
 
 
 def _best_or_nearest(store: Store, study: Study) -> tuple[Evaluation | None, Evaluation | None]:
-    """Read the search's leader, within the margins if any point is, and the baseline."""
+    """Read the search's best point, within the margins if any point is, and the baseline."""
     evaluations = store.evaluations(run=None)
     baseline = evaluations.baseline()
     if baseline and (margins := store.get(SEARCH.of_run(0)).margins):

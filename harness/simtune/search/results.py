@@ -1,4 +1,4 @@
-"""What the results of all jobs that simulate have in common."""
+"""The base class for the results of jobs that simulate."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class SimulatedResult:
-    """What the results of all jobs that simulate have in common."""
+    """A job's evaluations and simulations, as records and as tables."""
 
     folder: Path
     study: Study = field(repr=False)
@@ -29,6 +29,7 @@ class SimulatedResult:
 
     @cached_property
     def evaluations(self) -> "DataFrame":
+        """A row for each evaluation, with the columns of evaluations.csv."""
         from pandas import DataFrame
 
         header, rows = evaluation_table(self.study, self.records)

@@ -1,27 +1,30 @@
-"""Orders a search's simulations on fresh seeds, and reads them back for the rules to judge."""
+"""Orders a search's simulations on fresh seeds, and reads them back for the rules to judge.
+
+A validation calls `order_selection`, `order_confirmation` and `conclusion` in turn; its rules are
+in `problem/validation.py`. A measurement of noise calls `order_measurement` and `margins_from`; its
+rules are in `problem/margins.py`.
+"""
 
 import itertools
 import random
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from simtune.core.records import Order
+from simtune.core.records import Evaluation, Order
 from simtune.problem.finalists import Searched, finalists
 from simtune.problem.margins import Margins, measure_margins
 from simtune.problem.outcome import Validation
 from simtune.problem.retests import Retest, Stage
 from simtune.problem.search_state import Margin, Span
 from simtune.problem.validation import conclude, plan_confirmation, shortlist
-from simtune.store.entries import (
-    VALIDATION,
-)
+from simtune.store.entries import VALIDATION
 from simtune.store.store import Store
 from simtune.study.scenarios import FIRST_FRESH_SEED
 from simtune.study.study import Study
 
 FRESH_SEEDS = range(FIRST_FRESH_SEED, 2**31)
 FEWEST_SEEDS = 2  # for each point of the selection
-SEEDS_FOR_NOISE = 4  # for each point whose noise is to be measured, where there is room
+SEEDS_FOR_NOISE = 4  # for each point whose noise is to be measured, if so many fit
 MOST_MEASURED_POINTS = 5
 
 Values = dict[str, float]
@@ -35,29 +38,32 @@ def halves(validation: Span) -> tuple[Span, Span]:
 
 
 class Retester:
-    """Holds no state: each step reads what the one before has left in the store."""
+    """Plans and reads one run's retests. It has no state: each step reads from the store."""
 
-    def __init__(self, study: Study, store: Store, run: int, draw: str) -> None:
-        """`draw` fixes the fresh seeds."""
-        self.study, self.store, self.run, self.draw = study, store, run, draw
+    def __init__(self, study: Study, store: Store, run: int, seed_key: str) -> None:
+        """Set up for one run. The same `seed_key` always gives the same fresh seeds."""
+        self.study, self.store, self.run, self.seed_key = study, store, run, seed_key
         self.evaluations = store.evaluations(run)
 
     def searched(self, margins: Margins) -> Searched:
+        """Read what the search has evaluated on its own seeds."""
         baseline = self.evaluations.baseline()
         assert baseline is not None
         candidates = [each for each in self.evaluations if each.role == "search"]
         return Searched(self.study, candidates, baseline, margins)
 
     def order_measurement(self, span: Span, margins: Margins) -> list[Order]:
-        """Order the search's leading points, each on seeds of its own, to see as many as can be.
+        """Order retests of the search's best points, to measure the noise of the limited outputs.
 
-        The baseline goes along only if a limit depends on it.
+        Each point gets seeds of its own, to see as many seeds as possible. The baseline is
+        simulated on them too only if a limit depends on it.
         """
         is_relative = any(each.is_relative for each in self.study.constraints.values())
         companions = [self.study.baseline] if is_relative else []
-        seeds = self._seeds(span, self._room(span) // (1 + len(companions)))
+        seeds = self._seeds(span, self._capacity(span) // (1 + len(companions)))
         places = min(MOST_MEASURED_POINTS, max(len(seeds) // SEEDS_FOR_NOISE, 1))
-        points = self._distinct((e.parameters for e in self.searched(margins).ranking()), places)
+        ranking = self.searched(margins).ranking()
+        points = self._distinct((each.parameters for each in ranking), places)
         return [
             (each, self.study.cases(seed))
             for point, seed in zip(itertools.cycle(points), seeds)
@@ -67,11 +73,15 @@ class Retester:
     def margins_from(self, spans: Sequence[Span], validation: int) -> dict[str, Margin]:
         """Measure the margins in these spans, for a validation of so many iterations."""
         stages = [self._stage(span) for span in spans]
-        plan = plan_confirmation(self.study, self._room(halves((1, validation))[1]))
+        _, confirming = halves((1, validation))
+        plan = plan_confirmation(self.study, self._capacity(confirming))
         return measure_margins(stages, self.searched({}).candidates, plan.seeds, plan.points)
 
     def order_selection(self, span: Span, margins: Margins, centre: Values | None) -> list[Order]:
-        """Order the finalists and the optimiser's centre. Empty if all of them are the baseline."""
+        """Order the selection, or nothing if no point differs from the baseline.
+
+        It has the finalists, the optimiser's centre, and the best of an earlier validation.
+        """
         points = [each.parameters for each in finalists(self.searched(margins))]
         earlier = self.store.get(VALIDATION.of_run(self.run))
         if earlier and earlier.best:
@@ -79,16 +89,18 @@ class Retester:
         if centre and not self._is_known_to_fail(centre):
             # Under limits, a safe finalist matters more where there are only two places.
             points.insert(2 if self.study.output_constraints else 1, centre)
-        places = min(self.study.validation.finalists + 1, self._room(span) // FEWEST_SEEDS - 1)
+        places = min(self.study.validation.finalists + 1, self._capacity(span) // FEWEST_SEEDS - 1)
         return self._beside_baseline(self._distinct(points, places), span)
 
     def order_confirmation(self, validation: Span) -> list[Order]:
+        """Order the confirmation of the points that the finished selection shortlists."""
         selecting, confirming = halves(validation)
-        plan = plan_confirmation(self.study, self._room(confirming))
+        plan = plan_confirmation(self.study, self._capacity(confirming))
         chosen = shortlist(self._stage(selecting), plan)
         return self._beside_baseline([each.parameters for each in chosen], confirming)
 
     def conclusion(self, validation: Span) -> Validation:
+        """Read both finished stages, and return their outcome."""
         selecting, confirming = halves(validation)
         return conclude(self._stage(selecting), self._stage(confirming))
 
@@ -96,17 +108,19 @@ class Retester:
         known = self.evaluations.find(parameters)
         return known is not None and self.evaluations.get(known).status != "ok"
 
-    def _room(self, span: Span) -> int:
-        """Count how many times a point can be simulated in every scenario."""
-        return (span[1] + 1 - span[0]) * self.study.pool.seats // (len(self.study.scenarios) or 1)
+    def _capacity(self, span: Span) -> int:
+        """Count the evaluations that fit into a span, each of one seed in every scenario."""
+        first, last = span
+        return (last + 1 - first) * self.study.pool.seats // (len(self.study.scenarios) or 1)
 
     def _seeds(self, span: Span, count: int) -> list[int]:
         """Draw seeds. Each follows from its place in the run, so no other stage has it."""
-        start = random.Random(self.draw).randrange(len(FRESH_SEEDS))
+        start = random.Random(self.seed_key).randrange(len(FRESH_SEEDS))
         start += span[0] * self.study.pool.seats
         return [FRESH_SEEDS[(start + number) % len(FRESH_SEEDS)] for number in range(count)]
 
     def _distinct(self, points: Iterable[Values], most: int) -> list[Values]:
+        """Return the first `most` different points, leaving out the baseline."""
         baseline = self.study.baseline
         distinct = {tuple(point.values()): point for point in points if point != baseline}
         return list(distinct.values())[:most]
@@ -116,25 +130,35 @@ class Retester:
         if not points:
             return []
         points = [*points, self.study.baseline]
-        seeds = self._seeds(span, self._room(span) // len(points))
+        seeds = self._seeds(span, self._capacity(span) // len(points))
         return [(point, self.study.cases(seed)) for seed in seeds for point in points]
 
     def _stage(self, span: Span) -> Stage:
+        """Read the evaluations of a span, grouped by their parameters."""
         by_point = defaultdict(list)
         for each in self.evaluations.between(*span):
             by_point[tuple(each.parameters.values())].append(each)
-        searched_baseline = self.evaluations.baseline()
-        assert searched_baseline is not None
-        simulations = self.store.simulations
-        candidates, baseline = [], Retest(searched_baseline, {}, [])
-        for own in by_point.values():
-            known = self.evaluations.find(own[0].parameters)
-            point = self.evaluations.point(own[0].id if known is None else known)
-            runs = [simulations.of(each.id) for each in own if each.status == "ok"]
-            failures = [each for each in own if each.status != "ok"]
-            retest = Retest(point, {run[0].case.seed: run for run in runs}, failures)
-            if point.role == "baseline":
+        search_baseline = self.evaluations.baseline()
+        assert search_baseline is not None
+        candidates, baseline = [], Retest(search_baseline, {}, [])
+        for evaluations in by_point.values():
+            retest = self._retest(evaluations)
+            if retest.point.role == "baseline":
                 baseline = retest
             else:
                 candidates.append(retest)
-        return Stage(self.study, candidates, baseline, searched_baseline)
+        return Stage(self.study, candidates, baseline, search_baseline)
+
+    def _retest(self, evaluations: Sequence[Evaluation]) -> Retest:
+        """Gather one point's evaluations, one for each seed, under its id in the search if any."""
+        first = evaluations[0]
+        known = self.evaluations.find(first.parameters)
+        point = self.evaluations.point(first.id if known is None else known)
+        successes, failures = {}, []
+        for evaluation in evaluations:
+            if evaluation.status == "ok":
+                simulations = self.store.simulations.of(evaluation.id)
+                successes[simulations[0].case.seed] = simulations
+            else:
+                failures.append(evaluation)
+        return Retest(point, successes, failures)

@@ -8,9 +8,7 @@ from pathlib import Path
 from simtune.core.records import Evaluation, Measurement, Request, request_for
 from simtune.runtime.freezing import model_changes
 from simtune.runtime.job import Job
-from simtune.store.entries import (
-    ACCEPTED_CHANGES,
-)
+from simtune.store.entries import ACCEPTED_CHANGES
 from simtune.store.store import Store, read_store
 from simtune.study.identity import changed_settings
 from simtune.study.study import Study
@@ -18,39 +16,46 @@ from simtune.study.study import Study
 log = logging.getLogger(__name__)
 
 
-def inherit(job: Job, folder: Path) -> None:
-    """Take over what the same model has returned in the same scenarios."""
-    study, ours = job.study, job.store.simulations
+def import_reusable(job: Job, folder: Path) -> None:
+    """Copy from an earlier folder what the same model has returned in the same scenarios."""
+    study = job.study
     with read_store(folder) as store:
         earlier = store.study()
         if not _is_same_model(job, earlier, store):
             return
         inputs = {name: scenario.inputs for name, scenario in study.scenarios.items()}
-        same = [None, *(n for n, s in earlier.scenarios.items() if s.inputs == inputs.get(n))]
+        same_scenarios: list[str | None] = [None]
+        same_scenarios += [
+            name for name, each in earlier.scenarios.items() if each.inputs == inputs.get(name)
+        ]
         limited = [each.output or "" for each in study.output_constraints.values()]
         for evaluation in store.evaluations(run=None):
             for request, measurement in _measurements(store, evaluation):
                 values = (measurement["outputs"].get(name, math.nan) for name in limited)
-                if request["scenario"] in same and all(map(math.isfinite, values)):
-                    ours.inherit(request, measurement)
+                if request["scenario"] in same_scenarios and all(map(math.isfinite, values)):
+                    job.store.simulations.add_reusable(request, measurement)
 
 
 def drop_reusable_if_baseline_differs(job: Job) -> None:
-    """A model may read files that nothing watches, so iteration 0 must match the old results."""
-    ours = job.store.simulations
+    """Drop a warm start's results unless iteration 0 has repeated some, and contradicted none.
+
+    The model may have changed through a file that nothing watches.
+    """
+    simulations = job.store.simulations
     agreement = [
         old["objective"] == new["objective"] and repr(old["outputs"]) == repr(new["outputs"])
         for evaluation in job.store.evaluations().between(0, 0)
         for request, new in _measurements(job.store, evaluation)
-        if (old := ours.inherited(request))
+        if (old := simulations.reusable(request))
     ]
     if not all(agreement):
         log.warning("The model no longer gives the warm start's results, so none is reused.")
     if not (agreement and all(agreement)):
-        job.store.simulations.forget_inherited()
+        simulations.clear_reusable()
 
 
 def _measurements(store: Store, evaluation: Evaluation) -> Iterator[tuple[Request, Measurement]]:
+    """Yield an evaluation's successful simulations, unless it is part of a validation."""
     for simulation in store.simulations.of(evaluation.id):
         result = simulation.result
         if result and result.objective is not None and evaluation.role != "validation":

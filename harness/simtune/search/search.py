@@ -25,10 +25,7 @@ from simtune.search.optimizer import OptimizerSetup, new_optimizer
 from simtune.search.recording import EvaluationRecorder
 from simtune.search.retesting import Retester, halves
 from simtune.search.stopwatch import Stopwatch
-from simtune.store.entries import (
-    SEARCH,
-    VALIDATION,
-)
+from simtune.store.entries import SEARCH, VALIDATION
 from simtune.store.iterations import IterationRecord
 from simtune_optimizer.config import CMAConfig
 
@@ -49,7 +46,8 @@ class Search:
         start: dict[str, float] | None = None,
     ) -> None:
         self.study, self.store, self.run = job.study, job.store, run
-        self.space, start = Space(job.study), start or job.study.baseline
+        self.space = Space(job.study)
+        start = start or job.study.baseline
         self.recorder = EvaluationRecorder(job, run)
         self.evaluations, self.history = job.store.evaluations(run), job.store.iterations(run)
         self.state = job.store.get(SEARCH.of_run(run))
@@ -57,7 +55,8 @@ class Search:
         self.rules = StopRules.of(job.study, iterations)
         self.stopwatch = Stopwatch(self.state)
         # The start counts too: a warm one must not meet the seeds that once selected it.
-        self.retester = Retester(job.study, job.store, run, f"{seed} {self.space.position(start)}")
+        seed_key = f"{seed} {self.space.position(start)}"
+        self.retester = Retester(job.study, job.store, run, seed_key)
         batch_size, batches = self.budget.schedule.candidates, self.budget.batches()
         self.optimizer = new_optimizer(
             OptimizerSetup(job.study, start, seed, batch_size, batches, config)
@@ -95,7 +94,8 @@ class Search:
         validation = state.validation_first, state.validation_last
         if ended == "selection":
             orders = self.retester.order_confirmation(validation)
-            self._retest("confirmation", halves(validation)[1], orders)
+            _, confirming = halves(validation)
+            self._retest("confirmation", confirming, orders)
             return
         if ended == "search":
             self._tell()
@@ -130,11 +130,11 @@ class Search:
     def _fill_spare_seats(self) -> None:
         """Give the seats that known points leave free to untried neighbours of the best point."""
         state, cases = self.state, self.study.cases()
-        new = len(self.evaluations.unsettled(state.first, state.last))
+        new = len(self.evaluations.unfinished(state.first, state.last))
         spare = len(state.asked) - new
         if spare and (best := self.evaluations.best_or_nearest(self.study.objective.sign)):
             around = self.space.neighbours(best.parameters)
-            untried = ((x, cases) for x in around if self.evaluations.find(x) is None)
+            untried = ((each, cases) for each in around if self.evaluations.find(each) is None)
             orders = list(itertools.islice(untried, spare))
             self.recorder.order(state.first, "search", orders, taken=new * len(cases))
 
@@ -163,13 +163,14 @@ class Search:
         return "flat" if self.state.is_flat and not goes_on else rule
 
     def _record_standing(self) -> None:
+        """Store how the best point stands now, with the optimiser's diagnostics."""
         best = self.evaluations.best_or_nearest(self.study.objective.sign)
         violation, objective = (best.violation, best.objective) if best else (None, None)
         diagnostics = self.optimizer.diagnostics
         self.history.add(IterationRecord(self.state.last, violation, objective, diagnostics))
 
     def _standing_after(self, iteration: int) -> Standing | None:
-        """Find how the best point stood after this iteration, as today's margins judge it."""
+        """Find how the best point stood after this iteration, as the present margins judge it."""
         if not self.state.margins:
             record = self.history.latest(until=iteration)
             if record is None or record.objective is None:
@@ -194,7 +195,7 @@ class Search:
         state, span = self.state, self.budget.next_validation()
         if span is None:
             return
-        selecting = halves(span)[0]
+        selecting, _ = halves(span)
         if orders := self.retester.order_selection(selecting, state.margins, self.optimizer.centre):
             state.validation_first, state.validation_last = span
             state.validation_iterations += span[1] + 1 - span[0]

@@ -6,6 +6,8 @@ from simtune.problem.search_state import SearchState
 
 
 class Stopwatch:
+    """Writes the running time and the pace into a search's state."""
+
     def __init__(self, state: SearchState) -> None:
         self._state = state
         self._counted_until = time.monotonic()

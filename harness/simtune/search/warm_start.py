@@ -16,10 +16,8 @@ from simtune.problem.scoring import judged, loss
 from simtune.problem.space import Space
 from simtune.runtime.job import Job
 from simtune.search.recommendation import recommend
-from simtune.search.reuse import inherit
-from simtune.store.entries import (
-    Entry,
-)
+from simtune.search.reuse import import_reusable
+from simtune.store.entries import Entry
 from simtune.store.store import read_store
 from simtune.study.identity import refuse_stand_in
 from simtune.study.result_table import objective_names, read_results, units_differ
@@ -29,13 +27,15 @@ from simtune_optimizer.config import CMAConfig
 log = logging.getLogger(__name__)
 
 MAX_ROWS = 100_000
-ELITE_SHARE = 0.1  # of the old results, whose spread sets the first step size
-FEWEST_ELITES = 3
+RUNNER_UP_SHARE = 0.1  # of the old results, whose spread sets the first step size
+FEWEST_RUNNERS_UP = 3
 SMALLEST_SIGMA = 0.05  # an old run may have converged on a model that has changed since
 
 
 @dataclass(frozen=True)
 class WarmStart:
+    """The point at which a search begins, and how closely the good old results surround it."""
+
     parameters: dict[str, int | float]
     spread: float | None  # of the best old results around it, as a share of each range
     results: int  # how many old ones had a value
@@ -49,7 +49,7 @@ class WarmStart:
         return [f"These are not in {study.warm_start}, and start anew at their defaults: {names}"]
 
     def adapt(self, config: CMAConfig) -> CMAConfig:
-        """Take first steps no longer than the old results call for."""
+        """Return the configuration with a first step size no larger than the old results need."""
         if self.spread is None:
             return config
         sigma = min(max(self.spread, SMALLEST_SIGMA), config.sigma0)
@@ -60,7 +60,7 @@ WARM_START = Entry[WarmStart | None]("warm_start", None)
 
 
 @dataclass(frozen=True)
-class _Old:
+class _OldResult:
     parameters: dict[str, float]  # those that it shares with the study
     objective: float
     outputs: dict[str, float]
@@ -70,6 +70,7 @@ class _Old:
 
 
 def warm_start_of(job: Job) -> WarmStart | None:
+    """Return the job's warm start, if it has one. Only a new job reads the old results."""
     source = job.study.warm_start
     if source is None:
         return None
@@ -82,33 +83,33 @@ def warm_start_of(job: Job) -> WarmStart | None:
             for note in warm.unmatched_note(job.study):
                 log.warning("%s", note)
             if source.is_dir():
-                inherit(job, source)
+                import_reusable(job, source)
     return job.store.get(WARM_START)
 
 
 def read_warm_start(study: Study, source: Path) -> WarmStart:
+    """Choose the starting point from a results folder or a table."""
     if not source.exists():
         raise StudyError(f"warm_start: there is no folder or table {source}")
     old = _from_folder(study, source) if source.is_dir() else _from_table(study, source)
     old = _ranked(study, [each for each in old if math.isfinite(each.objective)])
     if not old:
         raise StudyError(f"warm_start: {source} holds no result for {study.output or 'objective'}")
-    start = Space(study).allowed(
-        {n: study.free[n].nearest(x) for n, x in old[0].parameters.items()}
-    )
-    elites = old[1 : 1 + max(FEWEST_ELITES, round(ELITE_SHARE * len(old)))]
+    best = {name: study.free[name].nearest(value) for name, value in old[0].parameters.items()}
+    start = Space(study).allowed(best)
+    runners_up = old[1 : 1 + max(FEWEST_RUNNERS_UP, round(RUNNER_UP_SHARE * len(old)))]
     # A parameter that the old results lack has all of its range still to be searched.
     unmatched = [name for name in study.free if name not in old[0].parameters]
-    is_known = len(elites) >= FEWEST_ELITES and not unmatched
-    spread = _spread(study, start, elites) if is_known else None
+    is_known = len(runners_up) >= FEWEST_RUNNERS_UP and not unmatched
+    spread = _spread(study, start, runners_up) if is_known else None
     return WarmStart(start, spread, len(old), unmatched)
 
 
-def _ranked(study: Study, old: Sequence[_Old]) -> list[_Old]:
-    """By this study's constraints, as far as the old outputs tell, and then by objective."""
+def _ranked(study: Study, old: Sequence[_OldResult]) -> list[_OldResult]:
+    """Sort old results by this study's constraints, as far as they tell, and then by objective."""
     baseline = next((each.outputs for each in old if each.is_baseline), {})
 
-    def merit(each: _Old) -> tuple[float, bool, bool, float]:
+    def merit(each: _OldResult) -> tuple[float, bool, bool, float]:
         result = judged(study, Result("ok", each.objective, each.outputs, "", 0.0, None), baseline)
         is_suspect = each.was_infeasible and bool(study.output_constraints)
         return result.violation or 0.0, is_suspect, not each.is_recommended, loss(study, result)
@@ -116,37 +117,39 @@ def _ranked(study: Study, old: Sequence[_Old]) -> list[_Old]:
     return sorted(old, key=merit)
 
 
-def _spread(study: Study, start: dict[str, float], elites: Sequence[_Old]) -> float:
-    return math.sqrt(
-        statistics.fmean(
-            (p.to_unit(p.nearest(each.parameters[name])) - p.to_unit(start[name])) ** 2
-            for each in elites
-            for name, p in study.free.items()
-        )
-    )
+def _spread(study: Study, start: dict[str, float], runners_up: Sequence[_OldResult]) -> float:
+    """Return the root mean square of their offsets from the start, in shares of each range."""
+    offsets = [
+        parameter.to_unit(parameter.nearest(each.parameters[name])) - parameter.to_unit(start[name])
+        for each in runners_up
+        for name, parameter in study.free.items()
+    ]
+    return math.sqrt(statistics.fmean(offset**2 for offset in offsets))
 
 
-def _from_folder(study: Study, folder: Path) -> list[_Old]:
+def _from_folder(study: Study, folder: Path) -> list[_OldResult]:
     with read_store(folder) as store:
         earlier = store.study()
-        evaluations = [e for e in store.evaluations(run=None) if e.role != "validation"]
+        evaluations = [each for each in store.evaluations(run=None) if each.role != "validation"]
         best = recommend(store, earlier).best
     refuse_stand_in(study, f"warm_start: {folder}", earlier.stand_in)
     shared = [name for name in study.free if name in earlier.parameters]
     if not shared:
         raise StudyError(f"warm_start: {folder} has none of this study's free parameters")
     for name in shared:
-        if units_differ(now := study.parameters[name].unit, then := earlier.parameters[name].unit):
+        now, then = study.parameters[name].unit, earlier.parameters[name].unit
+        if units_differ(now, then):
             raise StudyError(f"warm_start: {folder} has {name} in {then!r}, and not in {now!r}")
     is_same_output = study.output in (None, earlier.output) or earlier.output is None
-    is_same_aim = is_same_output and (study.objective.goal, study.constraints) == (
-        earlier.objective.goal,
-        earlier.constraints,
+    is_same_aim = (
+        is_same_output
+        and study.objective.goal == earlier.objective.goal
+        and study.constraints == earlier.constraints
     )
     if best and is_same_aim:  # with its figures on fresh seeds, if it was validated
         evaluations = [*(each for each in evaluations if each.id != best.id), best]
     return [
-        _Old(
+        _OldResult(
             {name: each.parameters[name] for name in shared},
             each.objective if is_same_output else each.outputs.get(study.output or "", math.nan),
             each.outputs,
@@ -158,22 +161,28 @@ def _from_folder(study: Study, folder: Path) -> list[_Old]:
     ]
 
 
-def _from_table(study: Study, path: Path) -> list[_Old]:
+def _from_table(study: Study, path: Path) -> list[_OldResult]:
     objective = objective_names(study.output)
     header = read_table(path, [objective], MAX_ROWS).header
-    shared = {n: p for n, p in study.free.items() if header.find(f"x.{n}", n) is not None}
+    shared = {
+        name: parameter
+        for name, parameter in study.free.items()
+        if header.find(f"x.{name}", name) is not None
+    }
     if not shared:
         raise StudyError(f"{header.place}: no column is named after one of the free parameters")
     limited = (
         name for each in study.constraints.values() for name in each.watched(study.scenarios)
     )
-    outputs = {n: [f"y.{n}", n] for n in limited if header.find(f"y.{n}", n) is not None}
+    outputs = {
+        name: [f"y.{name}", name] for name in limited if header.find(f"y.{name}", name) is not None
+    }
     labels = ["role", "status", "feasible", STAND_IN_COLUMN]
     rows = read_results(path, shared, {"": objective, **outputs}, labels, MAX_ROWS)
     for row in rows:
         refuse_stand_in(study, f"warm_start: {row.place}", row.labels[STAND_IN_COLUMN])
     return [
-        _Old(
+        _OldResult(
             row.parameters,
             row.outputs[""],
             {name: value for name, value in row.outputs.items() if math.isfinite(value)},

@@ -1,1 +1,1 @@
-"""The results folder: study.sqlite, and the files derived from it."""
+"""Reads and writes study.sqlite: all SQL, the typed records, and the migrations."""

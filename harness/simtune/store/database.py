@@ -66,10 +66,12 @@ class Database:
             raise self.damaged(f"cannot read {what}") from error
 
     def damaged(self, cause: str) -> StudyError:
+        """Build the error that says the file is damaged."""
         return StudyError(f"{self.path} is damaged ({cause}). It is left as it is.")
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:
+        """Turn SQLite's errors within the block into simtune's."""
         try:
             yield
         except sqlite3.DatabaseError as error:

@@ -37,6 +37,7 @@ class Entry(Generic[T]):
         return entry
 
     def encode(self, value: T) -> str:
+        """Write a value as JSON."""
         return json.dumps(self._adapter().dump_python(value, warnings=False))
 
     def decode(self, text: str) -> T:

@@ -14,6 +14,8 @@ if TYPE_CHECKING:  # `simtune status` is quicker without numpy
 
 @dataclass(frozen=True)
 class IterationRecord:
+    """How a run stood after the batch that ended in this iteration."""
+
     iteration: int
     # Of the best point so far or, while none is feasible, of the one that is nearest to it.
     violation: float | None
@@ -22,14 +24,17 @@ class IterationRecord:
 
 
 class IterationLog:
+    """One run's history, and its optimiser's latest state."""
+
     def __init__(self, database: Database, run: int) -> None:
         self._database, self._run = database, run
 
     def add(self, record: IterationRecord) -> None:
-        figures = record.violation, record.objective, json.dumps(record.diagnostics)
+        """Store a record, in place of any earlier one of the same iteration."""
+        diagnostics = json.dumps(record.diagnostics)
         self._database.execute(
             "REPLACE INTO iterations VALUES (?, ?, ?, ?, ?)",
-            [self._run, record.iteration, *figures],
+            [self._run, record.iteration, record.violation, record.objective, diagnostics],
         )
 
     def all(self) -> list[IterationRecord]:
@@ -49,6 +54,7 @@ class IterationLog:
             return {name: np.load(io.BytesIO(npy), allow_pickle=False) for name, npy in rows}
 
     def put_optimizer_state(self, arrays: Mapping[str, "NDArray[Any]"]) -> None:
+        """Replace all of the optimiser's arrays."""
         import numpy as np
 
         with self._database.transaction():

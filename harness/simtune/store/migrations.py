@@ -75,7 +75,9 @@ def _validation_in_format_2(validation: dict[str, Any]) -> dict[str, Any]:
     """Rename the confirmed point. Seeds mattered if the two stages' results differ at all."""
     selected = [(each["objective"], each["outputs"]) for each in validation["selection"]]
     candidate = validation.pop("challenger")
-    confirmed = [(e["objective"], e["outputs"]) for e in (candidate, validation["baseline"])]
+    confirmed = [
+        (each["objective"], each["outputs"]) for each in (candidate, validation["baseline"])
+    ]
     seeds_matter = any(result not in selected for result in confirmed)
     return validation | {"candidate": candidate, "seeds_matter": seeds_matter}
 

@@ -59,7 +59,7 @@ TABLES = (
     )""",
     # However often a simulation is tried, one attempt counts.
     "CREATE UNIQUE INDEX one_result ON attempts (simulation) WHERE final",
-    # What a warm start's folder has simulated already, under a digest of the request.
+    # A warm start's results that may be reused, each under a digest of its request.
     "CREATE TABLE inherited (request BLOB PRIMARY KEY, measurement TEXT NOT NULL)",
     # How a run stood after each batch.
     """CREATE TABLE iterations (
@@ -92,6 +92,7 @@ class _Connection(Protocol):
 
 
 def create_tables(database: Database) -> None:
+    """Create the tables, and mark the file as simtune's and of the present format."""
     for statement in TABLES:
         database.execute(statement)
     database.execute(f"PRAGMA application_id = {APPLICATION_ID}")

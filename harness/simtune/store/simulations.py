@@ -4,6 +4,7 @@ import hashlib
 import json
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from simtune.core.records import (
     Attempt,
@@ -21,6 +22,8 @@ from simtune.store.evaluations import PAGE
 
 
 class SimulationLog:
+    """The simulations of all runs, and a warm start's results that may be reused."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -31,7 +34,7 @@ class SimulationLog:
         )
 
     def add_attempts(self, attempts: Sequence[Attempt]) -> None:
-        """A second final attempt at a simulation is ignored."""
+        """Store attempts. A second final attempt at a simulation is ignored."""
         for attempt in attempts:
             result = result_of(attempt)
             if attempt.final and attempt.status == "timeout":  # it may be on record as not final
@@ -42,13 +45,20 @@ class SimulationLog:
             self._database.execute(
                 "INSERT OR IGNORE INTO attempts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 [
-                    *(attempt.key, attempt.final, result.status, result.objective),
-                    *(json.dumps(result.outputs), result.message, result.seconds),
-                    *(result.seat, time.time()),
+                    attempt.key,
+                    attempt.final,
+                    result.status,
+                    result.objective,
+                    json.dumps(result.outputs),
+                    result.message,
+                    result.seconds,
+                    result.seat,
+                    time.time(),
                 ],
             )
 
     def point_of(self, simulation: int) -> int:
+        """Return the id of the point that a simulation belongs to."""
         rows = self._database.execute("SELECT point FROM simulations WHERE id = ?", [simulation])
         point: int = rows[0][0]
         return point
@@ -62,10 +72,11 @@ class SimulationLog:
         return {point for (point,) in rows}
 
     def of(self, point: int) -> list[Simulation]:
+        """Return a point's simulations, finished or not."""
         return self._select("point = ? ORDER BY 1", point)
 
     def unfinished(self, points: Iterable[Point]) -> dict[int, Request]:
-        """What is left to do for these points, by the id of each simulation."""
+        """Return what is left to do for these points, by the id of each simulation."""
         return {
             simulation.id: request_for(point.parameters, simulation.case)
             for point in points
@@ -74,29 +85,31 @@ class SimulationLog:
         }
 
     def __iter__(self) -> Iterator[Simulation]:
-        """The finished ones."""
+        """Yield the finished simulations by id, reading a page at a time."""
         after = -1
         while page := self._select("final AND simulations.id > ? ORDER BY 1 LIMIT ?", after, PAGE):
             yield from page
             after = page[-1].id
 
     def count(self) -> int:
-        """Of the finished ones."""
+        """Count the finished simulations."""
         count: int = self._database.execute("SELECT count(*) FROM attempts WHERE final")[0][0]
         return count
 
-    def inherit(self, request: Request, measurement: Measurement) -> None:
+    def add_reusable(self, request: Request, measurement: Measurement) -> None:
+        """Keep what a warm start's folder has measured for a request."""
         self._database.execute(
             "REPLACE INTO inherited VALUES (?, ?)", [_digest(request), json.dumps(measurement)]
         )
 
-    def inherited(self, request: Request) -> Measurement | None:
+    def reusable(self, request: Request) -> Measurement | None:
+        """Return a warm start's measurement for this very request, if there is one."""
         rows = self._database.execute(
             "SELECT measurement FROM inherited WHERE request = ?", [_digest(request)]
         )
         return json.loads(rows[0][0]) if rows else None
 
-    def forget_inherited(self) -> None:
+    def clear_reusable(self) -> None:
         self._database.execute("DELETE FROM inherited")
 
     def reopen_all(self) -> None:
@@ -110,16 +123,15 @@ class SimulationLog:
             f"LEFT JOIN attempts ON simulation = simulations.id AND final WHERE {where}",
             values,
         )
-        return [
-            Simulation(
-                id,
-                point,
-                iteration,
-                Case(scenario, seed),
-                Result(status, objective, json.loads(y), *rest) if status else None,
-            )
-            for id, point, iteration, scenario, seed, status, objective, y, *rest in rows
-        ]
+        return [_simulation(row) for row in rows]
+
+
+def _simulation(row: Sequence[Any]) -> Simulation:
+    id, point, iteration, scenario, seed, status, objective, outputs, message, seconds, seat = row
+    result = None
+    if status:
+        result = Result(status, objective, json.loads(outputs), message, seconds, seat)
+    return Simulation(id, point, iteration, Case(scenario, seed), result)
 
 
 def _digest(request: Request) -> bytes:

@@ -45,6 +45,7 @@ class Store:
             return Study.model_validate(self.get(STUDY), context={"folder": Path(os.devnull)})
 
     def get(self, entry: Entry[T]) -> T:
+        """Read an entry's value, or its default if none has been stored."""
         rows = self._database.execute("SELECT value FROM meta WHERE key = ?", [entry.key])
         with self._database.decoding(entry.key):
             return entry.decode(rows[0][0]) if rows else entry.default
@@ -111,7 +112,7 @@ def write_store(folder: Path) -> Iterator[Store]:
     """
     with contextlib.closing(Database(folder / STORE, create=True)) as database:
         schema.format_of(database)
-        ((verdict,),) = database.execute("PRAGMA quick_check(1)")
-        if verdict != "ok":
-            raise database.damaged(verdict)
+        ((integrity,),) = database.execute("PRAGMA quick_check(1)")
+        if integrity != "ok":
+            raise database.damaged(integrity)
         yield Store(database)

@@ -10,6 +10,8 @@ from simtune.store.database import Database
 
 @dataclass(frozen=True)
 class TrialRecord:
+    """One configuration's scores at one budget of iterations."""
+
     trial: int
     generation: int
     iterations: int
@@ -21,6 +23,8 @@ class TrialRecord:
 
 
 class TuningLog:
+    """A tuning's trials, and the results of its tasks."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -31,7 +35,7 @@ class TuningLog:
 
     def trials(self) -> list[TrialRecord]:
         rows = self._database.execute("SELECT * FROM trials ORDER BY trial, iterations")
-        return [TrialRecord(*[*row[:-1], json.loads(row[-1])]) for row in rows]
+        return [TrialRecord(*[*figures, json.loads(config)]) for *figures, config in rows]
 
     def clear_trials(self) -> None:
         self._database.execute("DELETE FROM trials")
