@@ -1,7 +1,7 @@
-"""One MATLAB or GNU Octave process: start it, call it, time it out, kill it.
+"""Starts, calls, times out and kills one MATLAB or GNU Octave, and guards any process tree.
 
-    owner -- guardian -- Octave running m/simtune_serve.m
-    owner -- guardian -- Python running host.py -- MATLAB
+    owner -- guardian -- Octave running matlab/m/simtune_serve.m
+    owner -- guardian -- Python running matlab/host.py -- MATLAB
 
-Either way a request ends in `m/simtune_entry.m`, which catches its own errors.
+Either way a request ends in `matlab/m/simtune_entry.m`, which catches its own errors.
 """

@@ -2,7 +2,7 @@
 
 
 class BridgeError(Exception):
-    """Base of them all."""
+    """The base class of the bridge's errors."""
 
 
 class NotInstalled(BridgeError):

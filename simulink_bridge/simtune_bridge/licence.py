@@ -1,4 +1,4 @@
-"""Tell a licence refusal from any other error, by its text."""
+"""Tells a licence refusal from any other error, by its text."""
 
 import re
 
@@ -24,7 +24,7 @@ _NO_SEAT_OR_SERVER = (
     r"(?:not enough|insufficient|no free|no more|out of) (?:\S+ ){0,2}LICENCE",
     r"request(?:ed)? (?:for )?more LICENCE than|LICENCE (?:limit|count) (?:\w+ )?(?:reach|exceed)",
 )
-_FOR_GOOD = (
+_MISSING_OR_INVALID = (
     r"(?:LICENCE(?: file| key| for \S+)?|licensed feature) (?:has |is |have )?expired",
     r"\bfeature has expired|no such feature exists|no LICENCE for product",
     r"invalid (?:\(inconsistent\) )?LICENCE|LICENCE (?:file |key )?is (?:invalid|not valid)",
@@ -40,16 +40,17 @@ REFUSAL = _any_of(
     r"\bno (?:\S+ ){0,2}LICENCE (?:\w+ ){0,2}available|\bno available LICENCE",
     r"LICENCE (?:is |are |was )?(?:currently )?(?:not available|unavailable|denied)",
     *_NO_SEAT_OR_SERVER,
-    *_FOR_GOOD,
+    *_MISSING_OR_INVALID,
 )
-MAY_PASS, FOR_GOOD = _any_of(*_NO_SEAT_OR_SERVER), _any_of(*_FOR_GOOD)
+TEMPORARY = _any_of(*_NO_SEAT_OR_SERVER)
+PERMANENT = _any_of(*_MISSING_OR_INVALID)
 GRANTED = _any_of(
     r"LICENCE (?:for \S+ )?(?:was |is )?(?:successfully )?(?:checked out|granted|acquired|obtained)"
     r"(?! by)",
     r"LICENCE (?:check[- ]?out:? )?(?:ok\b|succe)",
     r"^\W*(?:successfully )?(?:checked out|acquired|obtained|got)\b.{0,40}LICENCE",
 )
-ASIDE = _any_of(
+REMARK = _any_of(
     r"^\W*(?:warning|note|notice|info|hint|tip|if|in case)\b",
     r"\b(?:falling back|continuing|trying (?:the )?(?:next|backup))\b",
 )
@@ -58,7 +59,7 @@ CODE = _any_of(r"(?:LICENCE manager|licensing|flexlm|flexnet) error:? *-?(\d+)")
 # FlexNet's codes for a licence that is missing, malformed, expired, too old, or meant for another
 # product, machine or user. Any other refusal, such as no free seat (4) or an unreachable server
 # (15, 96), may pass.
-PERMANENT = frozenset({1, 2, 5, 8, 9, 10, 18, 21, 38, 39, 103, 114})
+PERMANENT_CODES = frozenset({1, 2, 5, 8, 9, 10, 18, 21, 38, 39, 103, 114})
 
 
 def refusal_in(text: str, identifier: str = "") -> NoLicence | None:
@@ -69,12 +70,15 @@ def refusal_in(text: str, identifier: str = "") -> NoLicence | None:
     """
     lines = f"{identifier}\n{text}".strip().splitlines()
     granted = [
-        n for n, line in enumerate(lines) if GRANTED.search(line) and not REFUSAL.search(line)
+        number
+        for number, line in enumerate(lines)
+        if GRANTED.search(line) and not REFUSAL.search(line)
     ]
     lines = lines[max(granted, default=-1) + 1 :]
-    said = "\n".join([line for line in lines[:-1] if not ASIDE.search(line)] + lines[-1:])
-    if not REFUSAL.search(said):
+    relevant = "\n".join([line for line in lines[:-1] if not REMARK.search(line)] + lines[-1:])
+    if not REFUSAL.search(relevant):
         return None
-    if codes := {int(code) for code in CODE.findall(said)}:
-        return NoLicence(text, permanent=codes <= PERMANENT)
-    return NoLicence(text, permanent=bool(FOR_GOOD.search(said)) and not MAY_PASS.search(said))
+    if codes := {int(code) for code in CODE.findall(relevant)}:
+        return NoLicence(text, permanent=codes <= PERMANENT_CODES)
+    is_permanent = bool(PERMANENT.search(relevant)) and not TEMPORARY.search(relevant)
+    return NoLicence(text, permanent=is_permanent)

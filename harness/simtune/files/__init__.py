@@ -1,1 +1,1 @@
-"""Reads and copies the files that users bring. Nothing here knows a study."""
+"""Reads tables, freezes models and writes result files. Nothing here knows a study."""

@@ -31,6 +31,8 @@ Placement = Literal["copied", "shared", "in place", "installed"]
 
 @dataclass(frozen=True)
 class ModelFile:
+    """The record of one file: where the seats find it, and what identifies its content."""
+
     placement: Placement
     size: int
     modified: int  # in nanoseconds
@@ -41,6 +43,7 @@ class ModelFile:
         return self.placement in ("copied", "shared")
 
     def matches(self, other: "ModelFile") -> bool:
+        """Say whether the contents are the same: by digest, or else by size and time of change."""
         if self.digest and other.digest:
             return self.digest == other.digest
         return (self.size, self.modified) == (other.size, other.modified)
@@ -48,7 +51,7 @@ class ModelFile:
 
 @dataclass(frozen=True)
 class FrozenModel:
-    """Files and folders go by their names from the model's folder."""
+    """The record of a whole model. Its files and folders are named from the model's folder."""
 
     files: dict[str, ModelFile] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
@@ -60,7 +63,10 @@ class FrozenModel:
 
     @property
     def archive_name(self) -> str | None:
-        """Name the archive after its contents, so that a new one never replaces one in use."""
+        """The archive's file name, or None if no file is archived.
+
+        It derives from the contents, so that a new archive never replaces one in use.
+        """
         contents = {name: file.digest for name, file in self.files.items() if file.is_archived}
         digest = hashlib.sha256(json.dumps(contents, sort_keys=True).encode()).hexdigest()
         return f"model-{digest[:12]}.tar" if contents else None
@@ -72,8 +78,10 @@ def survey(sources: ModelSources) -> FrozenModel:
     installed = {name_of(path, sources.folder) for path in sources.programs}
     files, total = {}, 0
     for name, status in sorted(listing.files.items(), key=lambda entry: entry[1].st_size):
-        total += 0 if name in installed else status.st_size
-        placement: Placement = "installed" if name in installed else _placement(total)
+        placement: Placement = "installed"
+        if name not in installed:
+            total += status.st_size
+            placement = _placement(total)
         files[name] = describe(path_of(name, sources.folder), placement)
     return FrozenModel(files, listing.folders, listing.environments, unwatched=listing.left_out)
 
@@ -92,6 +100,7 @@ def describe(path: Path, placement: Placement) -> ModelFile:
 
 
 def digest_of(path: Path) -> str:
+    """Return the SHA-256 of a file's content, in hexadecimal."""
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
@@ -110,7 +119,8 @@ def changed_files(before: FrozenModel, after: FrozenModel, ignore: tuple[str, ..
     for name in sorted({*before.files, *after.files}):
         old, new = before.files.get(name), after.files.get(name)
         if old and new:
-            changes += [] if old.matches(new) else [f"{name} has changed"]
+            if not old.matches(new):
+                changes.append(f"{name} has changed")
         elif name not in unwatched and not (old and is_ignored(name, ignore)):
             changes.append(f"{name} {'is gone' if old else 'is new'}")
     return changes
@@ -124,6 +134,7 @@ def changed_values(before: FrozenModel, after: FrozenModel) -> list[str]:
 
 
 def differing_keys(one: Mapping[str, str], other: Mapping[str, str]) -> Iterator[str]:
+    """Yield, in sorted order, the keys whose values differ or that only one mapping has."""
     return (name for name in sorted({*one, *other}) if one.get(name) != other.get(name))
 
 
@@ -154,9 +165,12 @@ def write_archive(model: FrozenModel, folder: Path, results: Path) -> FrozenMode
 
 
 def _add(archive: tarfile.TarFile, name: str, path: Path, file: ModelFile) -> ModelFile:
+    """Add a file to the archive, and return the record of the content that was read."""
     status, content = path.stat(), path.read_bytes()
     member = tarfile.TarInfo(member_name(name))
-    member.size, member.mode, member.mtime = len(content), status.st_mode & 0o777, status.st_mtime
+    member.size = len(content)
+    member.mode = status.st_mode & 0o777
+    member.mtime = status.st_mtime
     archive.addfile(member, io.BytesIO(content))
     digest = hashlib.sha256(content).hexdigest()
     return ModelFile(file.placement, len(content), status.st_mtime_ns, digest)
@@ -173,7 +187,9 @@ def is_archive_whole(model: FrozenModel, results: Path) -> bool:
     """Say whether the archive in `results` holds exactly the recorded contents."""
     if model.archive_name is None:
         return True
-    expected = {member_name(n): f.digest for n, f in model.files.items() if f.is_archived}
+    expected = {
+        member_name(name): file.digest for name, file in model.files.items() if file.is_archived
+    }
     try:
         with tarfile.open(results / model.archive_name) as archive:
             found = {

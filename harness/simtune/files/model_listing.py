@@ -38,7 +38,7 @@ class ModelSources:
 
 @dataclass
 class Listing:
-    """Each entry goes by its `name_of`."""
+    """What was found in a model's folders. Each entry is named by `name_of`."""
 
     files: dict[str, os.stat_result] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
@@ -76,7 +76,8 @@ def is_ignored(name: str, patterns: Iterable[str]) -> bool:
     paths = ["/".join(parts[:end]) for end in range(1, len(parts) + 1)]
     for written in patterns:
         pattern = written.replace("\\", "/").rstrip("/")
-        forms, pattern = (paths if "/" in pattern else parts), pattern.removeprefix("./")
+        forms = paths if "/" in pattern else parts
+        pattern = pattern.removeprefix("./")
         if pattern in forms or fnmatch.filter(forms, pattern):
             return True
     return False
@@ -94,16 +95,20 @@ def logs_being_written() -> set[Path]:
     for process in Path("/proc").glob("[0-9]*"):  # other systems have none, and so list no log
         with contextlib.suppress(OSError):
             is_tee = (process / "comm").read_bytes() == b"tee\n"
-            logs |= {(process / "fd" / str(fd)).readlink() for fd in range(1, 4 if is_tee else 3)}
+            descriptors = (1, 2, 3) if is_tee else (1, 2)  # 3 is the file that tee opens
+            logs |= {(process / "fd" / str(number)).readlink() for number in descriptors}
     return logs
 
 
 class _Lister:
+    """Walks folders, and sorts what it finds into a `Listing`."""
+
     def __init__(self, sources: ModelSources) -> None:
         self.sources, self.listing = sources, Listing()
         self.seen: set[str] = set()
 
     def add_named(self, path: Path) -> None:
+        """Add a file or folder that the study names, which no pattern can leave out."""
         try:
             self._add(path, name_of(path, self.sources.folder), above=frozenset())
         except OSError as error:
@@ -137,7 +142,8 @@ class _Lister:
             return
         is_folder = os.path.isdir(path)  # noqa: PTH112 (never raises)
         if is_ignored(name, self.sources.ignore):
-            self.listing.folders += [name] if is_folder else []  # the model may write into it
+            if is_folder:  # it is kept empty, since the model may write into it
+                self.listing.folders.append(name)
         elif not path.exists() or (is_folder and is_results_folder(path)):
             return
         elif is_folder and is_environment(path):
@@ -155,6 +161,7 @@ class _Lister:
         return is_results_folder(folder) and is_own_file(path, folder)
 
     def _count(self, name: str) -> None:
+        """Mark a name as seen. Past `MAX_FILES`, raise with advice on what to ignore."""
         self.seen.add(name)
         if len(self.seen) <= MAX_FILES:
             return

@@ -9,9 +9,19 @@ LOCK = "study.lock"
 CHECK_MARK = ".simtune-check"  # in the folder of `simtune check`, which has no store
 
 EXPORTS = (
-    *("evaluations.csv", "simulations.csv", "best.json", "best.m", "report.html", "front.csv"),
-    *("ranking.csv", "distances.csv", "features.csv", "comparison.csv", "thesis.csv"),
-    *("figures/*.svg", "presets/[0-9]*.json"),
+    "evaluations.csv",
+    "simulations.csv",
+    "best.json",
+    "best.m",
+    "report.html",
+    "front.csv",
+    "ranking.csv",
+    "distances.csv",
+    "features.csv",
+    "comparison.csv",
+    "thesis.csv",
+    "figures/*.svg",
+    "presets/[0-9]*.json",
 )
 LOGS = ("simtune.log", "ray.log", "seat-[0-9]*.log")
 MODEL_ARCHIVES = "model-????????????.tar"
@@ -19,7 +29,9 @@ DRAFTS = ".*.[0-9]*.simtune-draft"  # what a kill leaves while a file is being r
 WRITTEN_BY_JOBS = (
     *EXPORTS,
     *(f"logs/{log}" for log in (*LOGS, "simtune.old.log", "ray.old.log")),
-    *("logs/receipts", "logs/activity.json", "logs/activity.draft"),
+    "logs/receipts",
+    "logs/activity.json",
+    "logs/activity.draft",
 )
 
 
@@ -46,6 +58,7 @@ def draft_of(path: Path) -> Path:
 
 
 def remove_drafts(folder: Path) -> None:
+    """Delete the half-written files that a killed job left in this folder."""
     for draft in folder.glob(DRAFTS):
         with contextlib.suppress(FileNotFoundError):
             draft.unlink()

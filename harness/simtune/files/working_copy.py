@@ -12,7 +12,10 @@ Stamp = tuple[int, int] | None  # a file's size and time of change; None if it i
 
 
 class WorkingCopy:
-    """It mirrors the originals' full paths below `root`, so that `../data` leads the same way."""
+    """A copy of the model that mirrors the originals' full paths below `root`.
+
+    So a path like `../data` leads the same way as it does among the originals.
+    """
 
     def __init__(self, model: FrozenModel, original: Path, scratch: Path, root: Path) -> None:
         self.model, self.original, self.root = model, original, root
@@ -23,6 +26,7 @@ class WorkingCopy:
         self._watched: dict[str, tuple[Path, Stamp]] = {}
 
     def make(self) -> None:
+        """Create the copy, and begin to watch the files that this seat has no copy of."""
         self._fill()
         self._watched = {
             name: self._watch(name)
@@ -75,6 +79,7 @@ class WorkingCopy:
             shutil.copy2(self.unpacked / member_name(name), place)
 
     def _watch(self, name: str) -> tuple[Path, Stamp]:
+        """Return where the seats read a file, and its stamp. Raises if it has changed already."""
         file = self.model.files[name]
         if file.is_archived:
             path = self.unpacked / member_name(name)

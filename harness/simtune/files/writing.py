@@ -16,6 +16,7 @@ _FORMULA_START = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[ "]*[-+=@])""")
 
 
 def replace_file(path: Path, text: str) -> None:
+    """Write a file by way of a draft, so that it is either whole or unchanged."""
     draft = draft_of(path)
     try:
         with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
@@ -34,12 +35,12 @@ def csv_text(
     if stand_in:
         header, rows = [*header, STAND_IN_COLUMN], ([*row, stand_in] for row in rows)
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        [_as_text(cell) if type(cell) is str else cell for cell in row] for row in (header, *rows)
-    )
+    writer = csv.writer(text, lineterminator="\n")
+    for row in (header, *rows):
+        writer.writerow([_as_text(cell) if type(cell) is str else cell for cell in row])
     return text.getvalue()
 
 
 def _as_text(cell: str) -> str:
-    """An apostrophe tells a spreadsheet that what follows is text."""
+    """Put an apostrophe wherever a spreadsheet would take what follows for a formula."""
     return _FORMULA_START.sub("'", cell.replace("\r", "\n"))

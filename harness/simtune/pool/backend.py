@@ -1,4 +1,4 @@
-"""Where workers live. A worker has at most one call under way, so its id names the reply."""
+"""The interface between the pool and the processes in which its workers live."""
 
 from pathlib import Path
 from typing import Any, Protocol
@@ -7,6 +7,8 @@ from simtune.pool.worker import Reply, Worker
 
 
 class Backend(Protocol):
+    """Makes calls to workers. Each has at most one call under way, so its id names the reply."""
+
     def start(self, worker_id: int, worker: Worker, log: Path) -> None:
         """Give the worker a process whose output goes to `log`, and start it."""
 

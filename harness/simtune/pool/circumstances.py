@@ -20,8 +20,14 @@ def _any_of(*phrases: str) -> re.Pattern[str]:
 
 SHORTAGES = {
     "A disk is full": _any_of(
-        *(NO_SPACE, os.strerror(errno.EDQUOT), "ENOSPC", "disk full", "disk is full"),
-        *("not enough space on the disk", "not enough disk space", "insufficient disk space"),
+        NO_SPACE,
+        os.strerror(errno.EDQUOT),
+        "ENOSPC",
+        "disk full",
+        "disk is full",
+        "not enough space on the disk",
+        "not enough disk space",
+        "insufficient disk space",
     ),
     "Memory is short": _any_of(
         os.strerror(errno.ENOMEM), "MemoryError", "out of memory", "std::bad_alloc"
@@ -56,4 +62,5 @@ def shortage_in(text: str, folders: Iterable[Path]) -> str | None:
 
 
 def is_full(folder: Path) -> bool:
+    """Say whether the disk that holds this folder has next to no room left."""
     return folder.exists() and shutil.disk_usage(folder).free < FULL_DISK

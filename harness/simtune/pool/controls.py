@@ -15,12 +15,14 @@ from simtune.pool.worker import Reply
 
 CONTROL_KEY = -1
 FIRST_REFUSALS = 3  # before the first control; one more before each of the next
-CONTROLS = {"refused": 3, "blocked": 2}  # that must pass; a licence comes and goes more often
+CONTROLS_TO_PASS = {"refused": 3, "blocked": 2}  # a licence comes and goes more often
 BLOCKED_IN_A_ROW = 5  # after which the control does not wait for the rest of the queue
 
 
 @dataclass(frozen=True)
 class Suspect:
+    """A task that is set aside until its control shows whether the failure is its own."""
+
     task: Task
     reply: Reply
     seat: int
@@ -80,7 +82,7 @@ class Controls:
                 task.controls_passed += 1
             elif suspect.reply.status == "blocked":  # the control fails too, if in other words
                 raise suspect.reply.value
-            if task.controls_passed < CONTROLS[suspect.reply.status]:
+            if task.controls_passed < CONTROLS_TO_PASS[suspect.reply.status]:
                 self._release(suspect)
             else:
                 self.suspects.remove(suspect)

@@ -12,7 +12,10 @@ SAMPLE_SECONDS = 1.0
 
 
 class Footprint:
-    """A seat's processes are those that write to its log; engines are nobody's children."""
+    """The peak memory and disk space of one seat.
+
+    A seat's processes are those that write to its log, since engines are nobody's children.
+    """
 
     def __init__(self, log: Path) -> None:
         self.log = str(log.resolve())
@@ -20,6 +23,7 @@ class Footprint:
         self.sampled_at = -SAMPLE_SECONDS
 
     def sample(self, *, now: bool = False) -> None:
+        """Update the peaks, at most once in `SAMPLE_SECONDS` unless `now` is set."""
         if not now and time.monotonic() < self.sampled_at + SAMPLE_SECONDS:
             return
         self.sampled_at = time.monotonic()
@@ -30,9 +34,11 @@ class Footprint:
                 if any(file.path == self.log for file in process.info["open_files"] or [])
             ]
             family = {
-                kin for writer in writers for kin in [writer, *writer.children(recursive=True)]
+                member
+                for writer in writers
+                for member in [writer, *writer.children(recursive=True)]
             }
-            self.memory = max(self.memory, sum(kin.memory_info().rss for kin in family))
-            folders = {Path(kin.cwd()) for kin in family if PREFIX in kin.cwd()}
+            self.memory = max(self.memory, sum(member.memory_info().rss for member in family))
+            folders = {Path(member.cwd()) for member in family if PREFIX in member.cwd()}
             files = {file for folder in folders for file in folder.rglob("*") if file.is_file()}
             self.disk = max(self.disk, sum(file.stat().st_size for file in files))

@@ -14,6 +14,8 @@ from simtune_bridge.processes import system
 
 
 class InlineBackend:
+    """A `Backend` that queues its calls, and makes one each time it is asked for replies."""
+
     def __init__(self, time_limit: float | None) -> None:
         self.time_limit = time_limit
         self.responders: dict[int, Responder] = {}

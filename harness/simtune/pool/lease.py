@@ -13,6 +13,8 @@ RENEW_SECONDS = 1.0
 
 @dataclass(frozen=True)
 class Claim:
+    """The seats of one licence that a job wants and has taken, as the registry holds them."""
+
     licence: str
     seats: int  # how many this job believes that there are
     folder: str
@@ -22,7 +24,10 @@ class Claim:
 
 
 def fair_share(mine: Claim, others: list[Claim]) -> int:
-    """Equal parts of the largest cap. What one job does not want is shared among the rest."""
+    """Return the seats that a job may use now: an equal part of the largest cap.
+
+    What one job does not want is shared among the rest.
+    """
     claims = sorted([mine, *others], key=lambda claim: (claim.wanted, -claim.since))
     left = cap = max(claim.seats for claim in claims)
     for place, claim in enumerate(claims):
@@ -34,36 +39,37 @@ def fair_share(mine: Claim, others: list[Claim]) -> int:
 
 
 class Lease:
-    """A job's claim, as a note that the others read. With no `licence` there is none to share."""
+    """A job's claim, kept in the process registry. With no `licence` there is none to share."""
 
     def __init__(self, licence: str | None, seats: int, folder: Path) -> None:
         self.claim = Claim(licence or "", seats, str(folder), time.time())
-        self.note = registry.Note(TOPIC) if licence else None
+        self.entry = registry.Entry(TOPIC) if licence else None
         self.allowed = 0
         self.others: list[Claim] = []
         self.renewed_at = -math.inf
 
     def renew(self, wanted: int, in_use: int) -> int:
-        """How many seats the job may use. Any that it has beyond those it should give up."""
-        if self.note is None:
+        """Update the claim, and return how many seats the job may use. It should free any more."""
+        if self.entry is None:
             return wanted
         if wanted == self.claim.wanted and time.monotonic() < self.renewed_at + RENEW_SECONDS:
             return self.allowed
         with registry.reading(TOPIC) as (living, _):
-            claims = (Claim(**note) for name, note in living.items() if name != self.note.name)
+            claims = (Claim(**fields) for name, fields in living.items() if name != self.entry.name)
             self.others = [claim for claim in claims if claim.licence == self.claim.licence]
             self.allowed = fair_share(replace(self.claim, wanted=wanted), self.others)
             claim = replace(self.claim, wanted=wanted, taken=max(self.allowed, in_use))
             if claim != self.claim:
-                self.note.write(asdict(claim))
+                self.entry.write(asdict(claim))
         self.claim, self.renewed_at = claim, time.monotonic()
         return self.allowed
 
     def explain(self) -> str:
+        """Say which jobs the seats are shared with."""
         cap = max(claim.seats for claim in [self.claim, *self.others])
         folders = ", ".join(other.folder for other in self.others)
         return f"pool.seats = {cap} is shared with {folders}"
 
     def close(self) -> None:
-        if self.note:
-            self.note.withdraw()
+        if self.entry:
+            self.entry.withdraw()

@@ -33,7 +33,10 @@ def trim_logs(folder: Path) -> None:
 
 
 def prune_worker_logs(folder: Path) -> None:
-    """Ray rotates its logs, but keeps those of every worker that there has ever been."""
+    """Delete all but the newest of Ray's logs about workers that have ended.
+
+    Ray rotates its logs, but keeps those of every worker that there has ever been.
+    """
     with contextlib.suppress(OSError):
         ended = [
             file

@@ -43,7 +43,10 @@ def _attempt(task: Task, status: Status, reply: Reply, seat: int) -> Attempt:
 
 
 class Pool:
-    """`submit` tasks under unique keys, then `collect` until none is `pending`."""
+    """Runs tasks on workers.
+
+    `submit` tasks under unique keys, then `collect` until none is `pending`.
+    """
 
     def __init__(
         self,
@@ -58,7 +61,9 @@ class Pool:
         receipts: Path,
     ) -> None:
         self.backend, self.make_worker = backend, make_worker
-        self.time_limit, self.retries, self.lease = time_limit, Retries(retries), lease
+        self.time_limit = time_limit
+        self.retries = Retries(retries)
+        self.lease = lease
         self.start_limit = TimeLimit(None, shortest=SHORTEST_START_LIMIT, has_evidence=True)
         self.logs, self.receipts = logs, receipts
         self.seats = [Seat(number) for number in range(workers)]
@@ -68,24 +73,28 @@ class Pool:
         self._controls = Controls(self._queue, lambda task: self._worker.control_for(task))
         self._overdue: list[tuple[Task, Attempt, float]] = []  # with the limit that cut each off
         self._finished: list[Attempt] = []
-        self._handed_over: list[Attempt] = []
+        self._collected: list[Attempt] = []
         self._worker_ids = itertools.count()
         self._trimmed_at = time.monotonic()
-        self._has_shared = False
+        self._has_warned_of_sharing = False
 
     @property
     def in_flight(self) -> list[Task]:
+        """The tasks that workers are running now."""
         return [seat.task for seat in self.seats if seat.task]
 
     @property
     def pending(self) -> int:
+        """The number of tasks that are queued, running or set aside, plus uncollected attempts."""
         set_aside = len(self._controls.suspects) + len(self._overdue)
         return len(self._queue) + len(self.in_flight) + len(self._finished) + set_aside
 
     def grow(self, workers: int) -> None:
+        """Add vacant seats until there are `workers` in all."""
         self.seats += map(Seat, range(len(self.seats), workers))
 
     def submit(self, key: int, content: Any) -> None:
+        """Queue a task, unless a receipt holds its result already."""
         task = Task(key, content)
         if not self._recover(task):
             self._queue.append(task)
@@ -95,10 +104,10 @@ class Pool:
             self.submit(key, content)
 
     def collect(self, timeout: float = 1.0) -> list[Attempt]:
-        """The attempts that have ended, if any. Store them before calling again."""
+        """Return the attempts that have ended, if any. Store them before calling again."""
         self.tidy()
         if not (self._queue or self.in_flight or self._finished):
-            self._take_up_the_rest()
+            self._resume_set_aside()
         self.dispatch()
         if not self._finished:
             self._listen(timeout)
@@ -106,15 +115,16 @@ class Pool:
         while self._may_gather() and (left := gather_until - time.monotonic()) > 0:
             self.dispatch()
             self._listen(left)
-        self._handed_over, self._finished = self._finished, []
-        self.time_limit.has_evidence |= bool(self._handed_over) and not self.pending
-        return self._handed_over
+        self._collected, self._finished = self._finished, []
+        if self._collected and not self.pending:
+            self.time_limit.has_evidence = True
+        return self._collected
 
     def dispatch(self) -> None:
         """Fill vacant seats and feed idle ones, without waiting."""
         if self.paused:
             return
-        self._staff()
+        self._adjust_workers()
         for seat in self.seats:
             if seat.phase == "idle" and self._queue and self._may_begin(self._queue[0]):
                 seat.task = task = self._queue.popleft()
@@ -140,7 +150,7 @@ class Pool:
 
     def tidy(self) -> None:
         """Drop the receipts of the attempts that were last collected, and trim the logs."""
-        for attempt in self._handed_over:
+        for attempt in self._collected:
             if attempt.final:
                 self._receipt(attempt.key).unlink(missing_ok=True)
         if time.monotonic() > self._trimmed_at + TRIM_SECONDS:
@@ -151,7 +161,7 @@ class Pool:
         others = self.in_flight
         return not (others and (task.runs_alone or others[0].runs_alone))
 
-    def _take_up_the_rest(self) -> None:
+    def _resume_set_aside(self) -> None:
         """Turn to the tasks that were set aside, now that all others have ended.
 
         A derived limit has by now grown as far as those can take it, in whatever order they came.
@@ -168,13 +178,14 @@ class Pool:
             self._finished += [attempt for _, attempt, _ in self._overdue]
             self._overdue.clear()
 
-    def _staff(self) -> None:
+    def _adjust_workers(self) -> None:
         """Keep as many workers as the lease allows. One too many finishes its task first."""
         phases = [seat.phase for seat in self.seats]
         in_use = len(phases) - phases.count("vacant")
         allowed = self.lease.renew(len(phases), in_use)
         excess = in_use - phases.count("closing") - allowed
-        for seat in [seat for seat in self.seats if seat.phase == "idle"][: max(excess, 0)]:
+        idle = [seat for seat in self.seats if seat.phase == "idle"]
+        for seat in idle[: max(excess, 0)]:
             self._retire(seat)
         for seat in self.seats:
             if seat.phase == "vacant" and seat.deadline <= time.monotonic():
@@ -191,22 +202,26 @@ class Pool:
 
     def _wait_for_other_jobs(self, seat: Seat) -> None:
         seat.note, seat.deadline = self.lease.explain(), time.monotonic() + RENEW_SECONDS
-        if not self._has_shared:
+        if not self._has_warned_of_sharing:
             log.warning("Running fewer workers for now: %s", seat.note)
-        self._has_shared = True
+        self._has_warned_of_sharing = True
 
     def _may_gather(self) -> bool:
-        """Quick results share one commit. Only a success can wait: it has a receipt."""
+        """Say whether to wait for more results, so that quick ones share one commit.
+
+        Only a success can wait, since it has a receipt.
+        """
         is_more_to_come = self.pending > len(self._finished)
         return is_more_to_come and {attempt.status for attempt in self._finished} == {"ok"}
 
     def _listen(self, timeout: float) -> None:
+        """Wait for replies and handle them, and then time out the seats past their deadline."""
         waiting = [seat for seat in self.seats if not (self.paused and seat.phase == "vacant")]
         next_deadline = min(map(self._deadline, waiting), default=math.inf)
         wait = max(0.0, min(timeout, next_deadline - time.monotonic()))
         for worker_id, reply in self.backend.replies(wait):
             for seat in self.seats:
-                if seat.worker_id == worker_id:  # a dismissed worker's late reply finds no seat
+                if seat.worker_id == worker_id:  # a killed worker's late reply finds no seat
                     self._handle(seat, reply)
         for seat in self.seats:
             if seat.phase != "vacant" and self._deadline(seat) <= time.monotonic():
@@ -215,7 +230,7 @@ class Pool:
                 self._handle(seat, Reply("timeout", message=message))
 
     def _deadline(self, seat: Seat) -> float:
-        """A derived time limit moves as other simulations finish, so it is looked up anew."""
+        """Return a seat's deadline as of now. A derived limit moves as other simulations finish."""
         limit = {"busy": self.time_limit, "starting": self.start_limit}.get(seat.phase)
         return seat.since + limit.seconds if limit else seat.deadline
 
@@ -231,9 +246,9 @@ class Pool:
             if reply.seconds is None:
                 reply = replace(reply, seconds=time.monotonic() - seat.since)
             self._free(seat, reply)
-            self._ran(seat.number, task, reply)
+            self._task_ended(seat.number, task, reply)
         else:
-            self._started(seat, reply)
+            self._start_ended(seat, reply)
 
     def _wait_for_node(self, seat: Seat) -> None:
         note = "is waiting for a node with a free seat or CPU"
@@ -242,14 +257,15 @@ class Pool:
         seat.note = note
         seat.enter("starting")  # the time limit is for a start that has begun
 
-    def _started(self, seat: Seat, reply: Reply) -> None:
+    def _start_ended(self, seat: Seat, reply: Reply) -> None:
         if reply.status == "ok":
             self.start_limit.observe(time.monotonic() - seat.since)
             seat.failed_starts, seat.note = 0, ""
             seat.enter("idle")
             return
         may_pass = reply.status == "evicted" and seat.setbacks < EVICTIONS_AT_START
-        seat.failed_starts += not (may_pass or reply.status == "refused")
+        if not may_pass and reply.status != "refused":
+            seat.failed_starts += 1
         # While any seat works the job can finish, so one that keeps failing only slows it.
         if all(other.failed_starts >= START_ATTEMPTS for other in self.seats):
             raise JobError(
@@ -268,12 +284,13 @@ class Pool:
         elif reply.status == "refused":
             self._back_off(seat, reply)
         elif reply.status == "evicted":
-            seat.setbacks += 1  # a machine that is short of memory needs a rest
-            self._vacate(seat, seat.rest())
+            seat.setbacks += 1  # a machine that is short of memory needs a pause
+            self._vacate(seat, seat.back_off_seconds())
         else:
             self._vacate(seat)
 
-    def _ran(self, seat: int, task: Task, reply: Reply) -> None:
+    def _task_ended(self, seat: int, task: Task, reply: Reply) -> None:
+        """Turn a task's reply into an attempt, another try or a control experiment."""
         if task.key == CONTROL_KEY:
             self._receipt(task.key).unlink(missing_ok=True)
             for each in self._controls.conclude(task, reply):
@@ -293,7 +310,7 @@ class Pool:
         else:
             log.warning("Seat %d lost its worker: %s", seat, reply.message)
             again = self.retries.after_crash(task, evicted=reply.status == "evicted")
-            self._end_try(task, _attempt(task, "crashed", reply, seat), again=again)
+            self._end_attempt(task, _attempt(task, "crashed", reply, seat), again=again)
 
     def _timed_out(self, task: Task, attempt: Attempt) -> None:
         task.timeouts += 1
@@ -301,36 +318,42 @@ class Pool:
             self._overdue.append((task, attempt, self.time_limit.seconds))
             self._finished.append(replace(attempt, final=False))
         else:
-            self._end_try(task, attempt, again=self.retries.after_timeout(task))
+            self._end_attempt(task, attempt, again=self.retries.after_timeout(task))
 
-    def _end_try(self, task: Task, attempt: Attempt, *, again: bool) -> None:
+    def _end_attempt(self, task: Task, attempt: Attempt, *, again: bool) -> None:
         self._finished.append(replace(attempt, final=not again))
         if again:
             self._queue.appendleft(task)
 
     def _recover(self, task: Task) -> bool:
-        noted = read_receipt(self._receipt(task.key), task.content)
-        if noted:
-            self._finished.append(Attempt(task.key, "ok", noted[0], "", noted[1], seat=None))
-        return noted is not None
+        """Take a task's result from its receipt, and say whether there was one."""
+        result = read_receipt(self._receipt(task.key), task.content)
+        if result is None:
+            return False
+        value, seconds = result
+        self._finished.append(Attempt(task.key, "ok", value, "", seconds, seat=None))
+        return True
 
     def _receipt(self, key: int) -> Path:
         return self.receipts / f"{key}.json"
 
     def _retire(self, seat: Seat) -> None:
+        """Ask a seat's worker to close in good order."""
         self.backend.close(seat.worker_id)
         seat.enter("closing", CLOSE_SECONDS)
 
     def _back_off(self, seat: Seat, reply: Reply) -> None:
+        """Vacate a seat after a refusal or a failed start, for longer each time."""
         what = "is waiting for a licence" if reply.status == "refused" else "did not start"
         if seat.setbacks == 0:
             log.warning("Seat %d %s: %s", seat.number, what, reply.message)
         seat.note = f"{what}: {reply.message}"
         seat.setbacks += 1
         # A refusal in a simulation may be the task's own doing, and then waiting gains nothing.
-        self._vacate(seat, seat.rest(is_gentle=seat.phase == "busy"))
+        self._vacate(seat, seat.back_off_seconds(is_gentle=seat.phase == "busy"))
 
     def _vacate(self, seat: Seat, seconds: float = 0.0) -> None:
+        """Kill a seat's worker, and leave the seat vacant for `seconds`."""
         self.backend.kill(seat.worker_id)
         seat.worker_id, seat.task = -1, None
         seat.enter("vacant", seconds)

@@ -1,4 +1,4 @@
-"""A worker's own note of a result, which outlives a driver that dies before storing it."""
+"""A worker's own record of a result, which outlives a driver that dies before storing it."""
 
 import contextlib
 import json
@@ -9,12 +9,13 @@ RESULT_BYTES = 8192
 
 
 def reserve_receipt(path: Path, task: Any) -> None:
-    """Take the room first, so that no simulation begins whose result a full disk would lose."""
+    """Take the disk space for a receipt, so that a full disk cannot lose the coming result."""
     with contextlib.suppress(FileNotFoundError):  # someone has tidied logs/ away
         path.write_bytes(b" " * (len(json.dumps(task)) + RESULT_BYTES))
 
 
 def write_receipt(path: Path, task: Any, value: Any, seconds: float) -> None:
+    """Write a task's result into the space that was taken for it."""
     with contextlib.suppress(OSError):  # the reply is then the only copy
         path.touch()
         with path.open("r+b") as reserved:
@@ -23,13 +24,14 @@ def write_receipt(path: Path, task: Any, value: Any, seconds: float) -> None:
 
 
 def read_receipt(path: Path, task: Any) -> tuple[Any, float] | None:
-    """The result and its seconds, if this very task was finished and the note is whole."""
+    """Return the result and its seconds, if the receipt is whole and is for this very task."""
     try:
-        noted_task, value, seconds = json.loads(path.read_bytes())
+        finished_task, value, seconds = json.loads(path.read_bytes())
     except (OSError, ValueError):
         return None
-    return (value, seconds) if noted_task == task else None
+    return (value, seconds) if finished_task == task else None
 
 
 def receipts_of(folder: Path) -> Path:
+    """Name the folder of receipts within a results folder."""
     return folder / "logs" / "receipts"

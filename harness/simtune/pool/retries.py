@@ -9,6 +9,8 @@ NOTABLY_LONGER = 1.1  # a limit that has grown by less is not worth another try
 
 @dataclass(eq=False)
 class Task:
+    """A piece of work for one worker, with the history of its failures."""
+
     key: int
     content: Any
     crashes: int = 0
@@ -20,12 +22,13 @@ class Task:
 
 
 class Retries:
-    """Each answer depends on the task's own history alone, and so not on the order of arrival."""
+    """Decides on another try, from the task's own history and so not from the order of arrival."""
 
     def __init__(self, allowed: int) -> None:
         self.allowed = allowed
 
     def after_crash(self, task: Task, *, evicted: bool) -> bool:
+        """Count a crash or an eviction, and say whether the task gets another try."""
         if evicted and task.evictions < FREE_EVICTIONS:
             task.evictions += 1
             task.runs_alone |= task.evictions == FREE_EVICTIONS
@@ -34,8 +37,10 @@ class Retries:
         return task.crashes <= self.allowed
 
     def after_timeout(self, task: Task, *, growth: float = 1.0) -> bool:
-        """Allow a second try, as a hung engine looks just like a candidate that is too slow.
+        """Say whether a task that timed out gets another try.
 
-        `growth` is the limit now over the one that cut the task off.
+        It gets a second, as a hung engine looks just like a candidate that is too slow, and one
+        more whenever the limit has grown. `growth` is the limit now over the one that cut the task
+        off.
         """
         return growth > NOTABLY_LONGER or (self.allowed > 0 and task.timeouts == 1)

@@ -11,6 +11,6 @@ PREFIX = "simtune-job-"
 
 
 def scratch_folder(name: str | None = None) -> contextlib.AbstractContextManager[Path]:
-    """A new one, or the one of this `name` that other processes may be using too."""
+    """Make a scratch folder, or join the one of this `name` that other processes may be using."""
     fresh = PREFIX + uuid.uuid4().hex[:12]
     return orphans.temporary(Path(tempfile.gettempdir(), name or fresh))

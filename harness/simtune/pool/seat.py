@@ -14,6 +14,8 @@ LONGEST_BACK_OFF = 60.0  # seconds
 
 @dataclass
 class Seat:
+    """A place for one worker, with its phase, its task and its recent failures."""
+
     number: int
     phase: SeatPhase = "vacant"
     since: float = field(default_factory=time.monotonic)
@@ -25,10 +27,11 @@ class Seat:
     note: str = ""  # why it has no worker
 
     def enter(self, phase: SeatPhase, seconds: float = math.inf) -> None:
+        """Begin a phase, whose deadline is `seconds` from now."""
         self.phase, self.since = phase, time.monotonic()
         self.deadline = self.since + seconds
 
-    def rest(self, *, is_gentle: bool = False) -> float:
+    def back_off_seconds(self, *, is_gentle: bool = False) -> float:
         """Return the seconds to wait after a setback: as long as so far, or a tenth if gentle."""
         first, factor = (0.1, 1.1) if is_gentle else (0.25, 2.0)
         return min(first * factor ** min(self.setbacks, 100), LONGEST_BACK_OFF)

@@ -9,19 +9,22 @@ BEFORE_ANY_RESULT = 24 * 3600.0
 
 @dataclass
 class TimeLimit:
+    """The user's `timeout` or, if that is None, a limit derived from the slowest result."""
+
     timeout: float | None
     grace: float = 0.0  # for an adapter that enforces the timeout itself, more gently
     slowest: float | None = None
     shortest: float = SHORTEST_DERIVED
-    has_evidence: bool = (
-        False  # not before a whole batch has ended, as its first may be a quick one
-    )
+    # False until a whole batch has ended, as its first result may be a quick one.
+    has_evidence: bool = False
 
     def observe(self, seconds: float) -> None:
+        """Take account of how long a successful task took."""
         self.slowest = max(seconds, self.slowest or 0.0)
 
     @property
     def seconds(self) -> float:
+        """The limit as it is now."""
         if self.timeout is not None:
             return self.timeout + self.grace
         if self.slowest is None or not self.has_evidence:
@@ -29,6 +32,7 @@ class TimeLimit:
         return max(self.shortest, SLOWEST_FACTOR * self.slowest)
 
     def explain(self) -> str:
+        """Return the message for a task that this limit has cut off."""
         if self.timeout is not None:
             return f"no result after {self.timeout:g} s"
         return (

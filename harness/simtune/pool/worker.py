@@ -37,6 +37,7 @@ class Worker(ABC):
         return None
 
     def worn_out(self) -> bool:
+        """Say, after each task, whether this worker should make way for a fresh one."""
         return False
 
     def close(self) -> None:  # noqa: B027
@@ -45,6 +46,8 @@ class Worker(ABC):
 
 @dataclass(frozen=True)
 class Reply:
+    """How one call to a worker ended."""
+
     # lost: the worker died. evicted: Ray took it away. refused: no licence. fatal: stop the job.
     # unplaced: no node has room for it yet, and the real reply is still to come.
     # blocked: the disk is full, or the like, which stops the job unless the task is the cause.
@@ -65,18 +68,21 @@ class Responder:
         self.worker = worker
 
     def start(self) -> Reply:
+        """Start the worker. An error is fatal, unless it reports a licence that may come free."""
         try:
             self.worker.start()
         except (Exception, SystemExit) as error:
             reply = _reply_to(error)
-            if reply.status == "error" and (refusal := refusal_in(full_text(error))):
-                reply = reply if refusal.permanent else replace(reply, status="refused")
             if reply.status != "error":
                 return reply
+            refusal = refusal_in(full_text(error))
+            if refusal and not refusal.permanent:
+                return replace(reply, status="refused")
             return Reply("fatal", JobError(f"The simulator did not start: {reply.message}"))
         return Reply("ok")
 
     def run(self, task: Any, receipt: Path | None) -> Reply:
+        """Run and time a task, and write its result to `receipt` before replying."""
         began = time.perf_counter()
         try:
             reply = Reply("ok", self.worker.run(task))
@@ -103,15 +109,19 @@ def _reply_to_failed_task(error: BaseException, receipt: Path | None) -> Reply:
     refusal = None if reply.status == "timeout" else refusal_in(text)
     if refusal and not refusal.permanent and reply.status != "fatal":
         return Reply("refused", message=message)
-    folders = [Path(tempfile.gettempdir()), *([receipt.parent] if receipt else [])]
+    folders = [Path(tempfile.gettempdir())]
+    if receipt:
+        folders.append(receipt.parent)
     is_unlicensed = refusal and refusal.permanent
-    if cause := "The licence is not valid" if is_unlicensed else shortage_in(text, folders):
+    cause = "The licence is not valid" if is_unlicensed else shortage_in(text, folders)
+    if cause:
         advice = "Fix that and resume; what is stored is safe."
         return Reply("blocked", JobError(f"{cause}: {message}\n{advice}"), message)
     return reply
 
 
 def _reply_to(error: BaseException) -> Reply:
+    """Turn an exception into the reply that its class calls for."""
     message = _printable(str(error))
     match error:
         case SimtuneError():

@@ -18,10 +18,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-)
+from pydantic import BeforeValidator, Field
 
 from simtune.core.settings import Section, StudyPath, as_list
 
@@ -38,7 +35,7 @@ class Context:
     output: str | None  # the objective's output, if the study names one
     seed: int
     timeout: float | None  # seconds per simulation
-    seat: int  # from 0; a replacement worker inherits it
+    seat: int  # from 0; a replacement worker has the same one
     log: Path  # this seat's file under logs/, to be appended to
     scratch: Path  # a local folder that all seats of this job share; removed when the job ends
     own_process: bool  # False on the inline backend
@@ -80,6 +77,7 @@ class Simulator(ABC):
 
 
 def _relocated(value: object, locate: Callable[[Path], Path]) -> object:
+    """Replace each full path in a value, at any depth, by that of its copy."""
     if isinstance(value, Path):
         return locate(value)
     if isinstance(value, str) and Path(value).is_absolute():
@@ -148,13 +146,13 @@ class SimulatorSettings(Section):
         """What gives the results, if they say nothing about a real model."""
         return None
 
-    def in_folder(self, given: Path, *, is_study_files: bool) -> Self:
+    def in_folder(self, given: Path, *, has_study_file: bool) -> Self:
         """Fill in `folder`, from the study file's folder or else the working directory."""
-        if self.folder or (self.IS_BUILT_IN and not is_study_files):
+        if self.folder or (self.IS_BUILT_IN and not has_study_file):
             return self
         first = next(iter([*self.scripts(), *self.files()]), None)
         is_general = given in (Path.home(), Path(tempfile.gettempdir()), Path(given.anchor))
-        if is_study_files or (not is_general and (first is None or first.is_relative_to(given))):
+        if has_study_file or (not is_general and (first is None or first.is_relative_to(given))):
             return self.model_copy(update={"folder": given})
         beside = first.parent if first and first not in self.programs() else None
         return self.model_copy(update={"folder": beside})
@@ -168,19 +166,20 @@ class SimulatorSettings(Section):
         return self.model_copy(update={key: _relocated(value, locate) for key, value in self})
 
     def own_parameters(self) -> dict[str, dict[str, float | str]]:
-        """The `[parameters]` that a built-in model brings along."""
+        """Return the `[parameters]` that a built-in model brings along."""
         return {}
 
     def own_outputs(self) -> tuple[str, ...]:
-        """The outputs known without a simulation. The first is the default objective."""
+        """Name the outputs known without a simulation. The first is the default objective."""
         return ()
 
     def scenario_inputs(self, name: str, inputs: Mapping[str, Input]) -> dict[str, Input]:
-        """A scenario's inputs, completed. Raises `ValueError` for one that cannot be passed."""
+        """Complete a scenario's inputs. Raises `ValueError` for one that cannot be passed."""
         return dict(inputs)
 
     @property
     def takes_seed(self) -> bool:
+        """Whether the model can be given a seed for each simulation."""
         return self.seed_input is not None
 
     @property
@@ -192,11 +191,11 @@ class SimulatorSettings(Section):
         """Raise `StudyError` or `JobError` at once if this machine cannot run the simulator."""
 
     def describe(self) -> list[str]:
-        """What `simtune check` prints about the installation."""
+        """Return the lines that `simtune check` prints about the installation."""
         return []
 
     def dead_parameter_causes(self) -> list[str]:
-        """Likely reasons, for this kind, why a parameter changes nothing."""
+        """List the likely reasons, for this kind, why a parameter changes nothing."""
         return []
 
     @property

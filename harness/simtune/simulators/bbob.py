@@ -7,13 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from simtune.core.errors import StudyError
-from simtune.simulators.base import (
-    Context,
-    Input,
-    Simulator,
-    StandInSettings,
-    Values,
-)
+from simtune.simulators.base import Context, Input, Simulator, StandInSettings, Values
 
 
 class BbobSettings(StandInSettings):
@@ -30,7 +24,6 @@ class BbobSettings(StandInSettings):
         return f"BBOB function {self.function}"
 
     def build(self, context: Context) -> Simulator:
-
         return BbobSimulator(self, context)
 
     def own_parameters(self) -> dict[str, dict[str, float | str]]:
@@ -46,6 +39,8 @@ class BbobSettings(StandInSettings):
 
 
 class BbobSimulator(Simulator):
+    """Evaluates a BBOB function, with each parameter's range mapped onto [-5, 5]."""
+
     def __init__(self, settings: BbobSettings, context: Context) -> None:
         if len(context.bounds) < 2:
             raise StudyError("A BBOB function needs at least 2 parameters.")

@@ -18,7 +18,6 @@ from simtune.simulators.matlab.settings import EngineSettings
 from simtune.simulators.matlab.simulink import SimulinkSettings
 from simtune_models.braking import twin
 from simtune_models.braking.data import DATA_FILE, OUTPUTS, PARAMETERS, SCENARIOS
-from simtune_models.braking.twin import write_conditions
 
 REVISION = 1  # raise it when a change to the model's code changes its results
 LAUNCH_SETTINGS = frozenset({"options", "start_timeout"})
@@ -48,7 +47,7 @@ class BrakingSettings(SimulatorSettings):
 
     @field_validator("seed_input")
     @classmethod
-    def _needs_none(cls, name: str | None) -> None:
+    def _refuse_seed_input(cls, name: str | None) -> None:
         if name is not None:
             raise ValueError("leave it out: the braking model takes its seeds by itself")
 
@@ -62,12 +61,12 @@ class BrakingSettings(SimulatorSettings):
         return True
 
     def roads(self, seed: int) -> range:
-        """The model's own seeds for a simulation's stops. Seed 1 has the first of them."""
+        """Return the model's own seeds for a simulation's stops. Seed 1 has the first of them."""
         first = (seed - 1) % 2**32 * self.stops
         return range(first, first + self.stops)
 
     def twin(self, conditions: Path = Path()) -> EngineSettings:
-        """The general simulator that runs the .m files on the roads in the file `conditions`."""
+        """Return the settings that run the .m files on the roads in the file `conditions`."""
         launch = self.model_dump(include=set(LAUNCH_SETTINGS), exclude_none=True)
         if self.engine == "octave":
             return OctaveSettings(function=twin.FUNCTION, arguments=(str(conditions),), **launch)
@@ -81,7 +80,6 @@ class BrakingSettings(SimulatorSettings):
         )
 
     def build(self, context: Context) -> Simulator:
-
         known = self.own_parameters()
         for name in context.defaults:
             if name not in known and name != "scenario":
@@ -95,8 +93,13 @@ class BrakingSettings(SimulatorSettings):
 
     def own_parameters(self) -> dict[str, dict[str, float | str]]:
         return {
-            p.name: {"lower": p.lower, "upper": p.upper, "default": p.default, "unit": p.unit}
-            for p in PARAMETERS
+            parameter.name: {
+                "lower": parameter.lower,
+                "upper": parameter.upper,
+                "default": parameter.default,
+                "unit": parameter.unit,
+            }
+            for parameter in PARAMETERS
         }
 
     def own_outputs(self) -> tuple[str, ...]:
@@ -115,12 +118,14 @@ class BrakingSettings(SimulatorSettings):
 
     @property
     def memory_per_worker(self) -> float:
-        return (
-            super().memory_per_worker if self.engine == "python" else self.twin().memory_per_worker
-        )
+        if self.engine == "python":
+            return super().memory_per_worker
+        return self.twin().memory_per_worker
 
 
 class BrakingSimulator(Simulator):
+    """Runs the compiled Python model in the worker's own process."""
+
     def __init__(self, settings: BrakingSettings) -> None:
         self.settings = settings
         self.roads = settings.roads(1)
@@ -140,7 +145,7 @@ class BrakingSimulator(Simulator):
             raise SimulationFailed(str(error)) from None
 
     def split(self, values: Values) -> tuple[dict[str, float], str]:
-        """The calibration, and the scenario."""
+        """Split a simulation's values into the calibration and the scenario's name."""
         calibration = {name: float(x) for name, x in values.items() if name != "scenario"}
         return calibration, values.get("scenario", self.settings.scenario)
 
@@ -158,13 +163,13 @@ class BrakingTwinSimulator(BrakingSimulator):
         self._general = general
 
     def start(self) -> None:
-        write_conditions(self._file, *self._conditions)
+        twin.write_conditions(self._file, *self._conditions)
         self._general.start()
 
     def simulate(self, parameters: Values) -> object:
         calibration, scenario = self.split(parameters)
         if self._conditions != (scenario, self.roads):
-            write_conditions(self._file, scenario, self.roads)
+            twin.write_conditions(self._file, scenario, self.roads)
             if self._general.settings.init:  # Simulink reads the file only in its init script
                 self._general.prepare()
             self._conditions = scenario, self.roads

@@ -48,7 +48,6 @@ class CommandSettings(SimulatorSettings):
         )
 
     def build(self, context: Context) -> Simulator:
-
         return CommandSimulator(self, context)
 
     def files(self) -> list[Path]:
@@ -57,7 +56,9 @@ class CommandSettings(SimulatorSettings):
 
     def scripts(self) -> list[Path]:
         own = [path for path in self.files() if path not in self.programs()]
-        return [p for p in own if p.suffix.lower() in SCRIPTS or str(p) == self.command[0]]
+        return [
+            path for path in own if path.suffix.lower() in SCRIPTS or str(path) == self.command[0]
+        ]
 
     def programs(self) -> list[Path]:
         return [path for path in self.files() if self._is_installed(path)]
@@ -86,6 +87,8 @@ class CommandSettings(SimulatorSettings):
 
 
 class CommandSimulator(Simulator):
+    """Runs the program once for each simulation, with its two files in a folder of their own."""
+
     STARTS_AFRESH = True
 
     def __init__(self, settings: CommandSettings, context: Context) -> None:
@@ -98,7 +101,7 @@ class CommandSimulator(Simulator):
         try:
             (folder / "input.json").write_text(json.dumps(parameters), encoding="utf-8")
             self._call(folder)
-            return _read_output(folder / "output.json", self._last_words())
+            return _read_output(folder / "output.json", self._output_tail())
         except (SimulationFailed, SimulatorLost) as error:
             error.add_note(self._printed)
             if is_full(folder):  # it no longer will be, once the folder is gone
@@ -108,10 +111,10 @@ class CommandSimulator(Simulator):
             shutil.rmtree(folder, ignore_errors=True)
 
     def _call(self, folder: Path) -> None:
+        """Run the program on the files in `folder`, and raise unless it exits with 0."""
+        input_file, output_file = str(folder / "input.json"), str(folder / "output.json")
         argv = [
-            word.replace("{input}", str(folder / "input.json")).replace(
-                "{output}", str(folder / "output.json")
-            )
+            word.replace("{input}", input_file).replace("{output}", output_file)
             for word in self.command
         ]
         with self.context.log.open("a+b") as log:
@@ -138,19 +141,19 @@ class CommandSimulator(Simulator):
             raise SimulationTimeout(f"no result after {self.context.timeout:g} s")
         if code < 0 or code in SHELL_SIGNALS:
             number = SHELL_SIGNALS.get(code, -code)
-            raise SimulatorLost(f"the command was killed by signal {number}. {self._last_words()}")
+            raise SimulatorLost(f"the command was killed by signal {number}. {self._output_tail()}")
         if code > 0:
-            raise SimulationFailed(f"the command exited with {code}. {self._last_words()}")
+            raise SimulationFailed(f"the command exited with {code}. {self._output_tail()}")
 
-    def _last_words(self) -> str:
+    def _output_tail(self) -> str:
         return self._printed[-MESSAGE_LENGTH:]
 
 
-def _read_output(file: Path, last_words: str) -> object:
+def _read_output(file: Path, output_tail: str) -> object:
     try:
         return json.loads(file.read_bytes())
     except FileNotFoundError:
         cause = "the command ended without writing {output}"
     except ValueError as error:
         cause = f"the command's {{output}} is not JSON: {error}"
-    raise SimulationFailed(f"{cause}. {last_words}" if last_words else cause)
+    raise SimulationFailed(f"{cause}. {output_tail}" if output_tail else cause)

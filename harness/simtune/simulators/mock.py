@@ -14,13 +14,7 @@ from pydantic import Field
 
 from simtune.core.failures import SimulationFailed, SimulatorLost
 from simtune.core.settings import Duration
-from simtune.simulators.base import (
-    Context,
-    Input,
-    Simulator,
-    StandInSettings,
-    Values,
-)
+from simtune.simulators.base import Context, Input, Simulator, StandInSettings, Values
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -44,7 +38,6 @@ class MockSettings(StandInSettings):
         return "the mock"
 
     def build(self, context: Context) -> Simulator:
-
         return MockSimulator(self, context)
 
     def scenario_inputs(self, name: str, inputs: Mapping[str, Input]) -> dict[str, Input]:
@@ -60,7 +53,10 @@ class MockSettings(StandInSettings):
 
 
 class MockSimulator(Simulator):
-    """Noise and faults depend on the candidate and the seed alone, so a run repeats exactly."""
+    """Computes the mock's outputs.
+
+    Noise and faults depend on the candidate and the seed alone, so a run repeats exactly.
+    """
 
     def __init__(self, settings: MockSettings, context: Context) -> None:
         self.settings = settings
@@ -73,13 +69,15 @@ class MockSimulator(Simulator):
 
     def simulate(self, parameters: Values) -> dict[str, float]:
         identity = hashlib.sha256(repr((*self.seeds, parameters)).encode()).hexdigest()
-        dice = random.Random(identity)
-        time.sleep(self.settings.delay + self.settings.jitter * dice.random())
-        is_baseline = all(parameters[n] == self.context.defaults[n] for n in self.context.bounds)
-        self._misbehave(dice, identity, is_baseline=is_baseline)
+        rng = random.Random(identity)
+        time.sleep(self.settings.delay + self.settings.jitter * rng.random())
+        is_baseline = all(
+            parameters[name] == self.context.defaults[name] for name in self.context.bounds
+        )
+        self._misbehave(rng, identity, is_baseline=is_baseline)
         names = dict.fromkeys([self.objective, *self.settings.outputs, *self.context.limits])
         outputs = {
-            name: self._output(name, parameters) + dice.gauss(0, self.settings.noise)
+            name: self._output(name, parameters) + rng.gauss(0, self.settings.noise)
             for name in names
         }
         if self.context.maximize:
@@ -87,34 +85,40 @@ class MockSimulator(Simulator):
         return outputs
 
     def _output(self, name: str, values: Values) -> float:
-        """A limited output is in the units of its limits, and within them around the optimum."""
+        """Compute an output before noise.
+
+        A limited one is in the units of its limits, and within them around the optimum.
+        """
         lowest, highest = self.context.limits.get(name, (-math.inf, math.inf))
         if name == self.objective or math.isinf(min(abs(lowest), abs(highest))):
             return self._level(values) + self._bowl(name, values)
         limit, safe = (highest, lowest) if math.isfinite(highest) else (lowest, highest)
         if math.isinf(safe):
             safe = limit + math.copysign(limit or 1, safe)
-        here, baseline = (self._bowl(self.objective, x) for x in (values, self.context.defaults))
+        here = self._bowl(self.objective, values)
+        baseline = self._bowl(self.objective, self.context.defaults)
         return safe + (limit - safe) * here / (1.5 * baseline or 1)
 
     def _level(self, values: Values) -> float:
-        """1, or up to 2 in a scenario."""
+        """Return the height of the bowl's floor: 1, or up to 2 in a scenario."""
         apart = {*self.context.bounds, self.settings.seed_input}
         inputs = sorted(item for item in values.items() if item[0] not in apart)
         return 1 + (random.Random(repr(inputs)).random() if inputs else 0)
 
     def _bowl(self, output: str, values: Mapping[str, float]) -> float:
-        """0 at a point inside the bounds that depends on the names, and higher all around."""
+        """Return a weighted squared distance from a point in the bounds that the names decide."""
         squares = 0.0
         for name, (lower, upper) in self.context.bounds.items():
             centre, weight = _shape(output, name)
             squares += weight * ((values[name] - lower) / (upper - lower) - centre) ** 2
         return squares / len(self.context.bounds)
 
-    def _misbehave(self, dice: random.Random, identity: str, *, is_baseline: bool) -> None:
+    def _misbehave(self, rng: random.Random, identity: str, *, is_baseline: bool) -> None:
+        """Fail, hang or crash, each at the rate that the settings give."""
+
         def strikes(rate: float) -> bool:
             # A failed baseline ends the run, so it is spared unless everything is to fail.
-            return dice.random() < rate and (rate == 1 or not is_baseline)
+            return rng.random() < rate and (rate == 1 or not is_baseline)
 
         if strikes(self.settings.error_rate):
             raise SimulationFailed("the mock failed on purpose (error_rate)")
@@ -130,5 +134,6 @@ class MockSimulator(Simulator):
 
 @functools.cache
 def _shape(output: str, parameter: str) -> tuple[float, float]:
-    dice = random.Random(f"{output}/{parameter}")
-    return dice.uniform(0.2, 0.8), dice.uniform(2, 10)
+    """Return the bowl's centre, as a share of the range, and its weight along one parameter."""
+    rng = random.Random(f"{output}/{parameter}")
+    return rng.uniform(0.2, 0.8), rng.uniform(2, 10)

@@ -14,7 +14,11 @@ BARE_NAME = "value"  # of a bare number, in a study that names no output
 
 
 def measure(returned: object, output: str | None, expected: Expected | None = None) -> Measurement:
-    """Pick the objective. Outputs that are not single numbers, such as traces, are not kept."""
+    """Turn what a simulator returned into outputs and an objective, or raise `SimulationFailed`.
+
+    Outputs that are not single numbers, such as traces, are not kept. `expected` is the form of the
+    baseline's result, which this one must have too.
+    """
     is_named = isinstance(returned, Mapping)
     if expected:
         output = expected["output"]
@@ -24,7 +28,9 @@ def measure(returned: object, output: str | None, expected: Expected | None = No
             )
     given = returned if isinstance(returned, Mapping) else {output or BARE_NAME: returned}
     named = {str(name): _scalar(value) for name, value in given.items()}
-    outputs = {name: n for name, value in named.items() if (n := _number(value)) is not None}
+    outputs = {
+        name: number for name, value in named.items() if (number := _number(value)) is not None
+    }
     numbers = [name for name in outputs if not isinstance(named[name], bool | enum.Enum)]
     if output is None and len(numbers) > 1:
         raise SimulationFailed(f"set objective.output to one of {', '.join(numbers)}")

@@ -67,6 +67,7 @@ class Constraint(Section):
 
     @property
     def is_relative(self) -> bool:
+        """Whether a limit is given in terms of the baseline."""
         return isinstance(self.at_most, str) or isinstance(self.at_least, str)
 
     @property
@@ -80,7 +81,7 @@ class Constraint(Section):
         return self.is_equality and self.tolerance is None
 
     def limits(self, baseline: float | None = None) -> tuple[float, float]:
-        """The least and the most allowed. Relative limits need the baseline's output."""
+        """Return the least and the most allowed. Relative limits need the baseline's output."""
         lowest = _resolve(self.at_least, baseline, -math.inf)
         highest = _resolve(self.at_most, baseline, math.inf)
         tolerance = self.tolerance or 0.0
@@ -89,35 +90,42 @@ class Constraint(Section):
         return lowest - tolerance, highest + tolerance
 
     def watched(self, scenarios: Mapping[str, object]) -> list[str]:
-        """The outputs of an evaluation that it applies to."""
+        """Name the outputs of an evaluation that this constraint applies to."""
         if self.output is None:
             return []
         where: list[str | None] = [*scenarios] if self.scenario is None else [self.scenario]
         return [output_in(self.output, scenario) for scenario in where or [None]]
 
     def total(self, values: Mapping[str, float]) -> float:
+        """Return the weighted sum of these parameters."""
         return sum(factor * values[name] for name, factor in self.parameters.items())
 
     def allows(self, values: Mapping[str, float]) -> bool:
-        """Whether these parameters keep to its sum."""
+        """Say whether the weighted sum of these parameters is within the limits."""
         lowest, highest = self.limits()
-        slack = ROUNDING * sum(abs(f * values[name]) for name, f in self.parameters.items())
+        slack = ROUNDING * sum(
+            abs(factor * values[name]) for name, factor in self.parameters.items()
+        )
         return lowest - slack <= self.total(values) <= highest + slack
 
 
 def limits_in_words(lowest: float, highest: float) -> str:
+    """Word the finite limits, like "at least 1 and at most 2"."""
     sides = {"at least": lowest, "at most": highest}
     return " and ".join(f"{side} {x:.6g}" for side, x in sides.items() if math.isfinite(x))
 
 
 def _resolve(limit: float | str | None, baseline: float | None, absent: float) -> float:
+    """Turn a limit into a number: `absent` if there is none, or if it lacks its baseline."""
     if not isinstance(limit, str):
         return absent if limit is None else limit
     if baseline is None:
         return absent
     match = RELATIVE.fullmatch(limit.replace(" ", ""))
     assert match is not None
-    return baseline + float(match[1] or 0) * (abs(baseline) / 100 if match[2] else 1)
+    offset, percent_sign = match.groups()
+    unit = abs(baseline) / 100 if percent_sign else 1
+    return baseline + float(offset or 0) * unit
 
 
 def constraint_faults(
@@ -126,7 +134,10 @@ def constraint_faults(
     scenarios: Mapping[str, object],
     outputs: tuple[str, ...],
 ) -> Iterator[Fault]:
-    """`outputs` are all that the simulator has, or empty where only a simulation can tell."""
+    """Yield the faults of a constraint that show only beside the rest of the study.
+
+    `outputs` are all that the simulator has, or empty where only a simulation can tell.
+    """
     if (scenario := constraint.scenario) is not None and scenario not in scenarios:
         hint = did_you_mean(scenario, scenarios) if scenarios else "the study has no [scenarios]"
         yield ("scenario",), f"no scenario {scenario!r}; {hint}"

@@ -15,7 +15,10 @@ from simtune.study.study import Study
 def explain(
     error: ValidationError, name: str, text: str, overridden: set[str], rows: Mapping[str, str]
 ) -> list[str]:
-    """One line for each fault in the file `name`. `rows` are the places in a parameter table."""
+    """Return one line for each fault in the file `name`, whose content is `text`.
+
+    `overridden` are the keys that `--set` gave, and `rows` the places in a parameter table.
+    """
     lines = []
     for number, fault in enumerate(error.errors()):
         if number == MAX_FAULTS_SHOWN:
@@ -27,12 +30,13 @@ def explain(
         dotted = ".".join(keys)
         present = keys[:-1] if fault["type"] == "missing" else keys
         row = rows.get(keys[1]) if keys[:1] == ["parameters"] and len(keys) > 1 else None
-        place = "--set" if dotted in overridden else row or place_of(present, name, text)
+        place = "--set" if dotted in overridden else (row or place_of(present, name, text))
         lines.append(": ".join(filter(None, [place, dotted, _cause(fault, keys, kind)])))
     return lines
 
 
 def place_of(keys: Sequence[str], name: str, text: str) -> str:
+    """Name the file, and the line of these keys if it can be found."""
     line = _find_line(text, keys)
     return f"{name}, line {line}" if line else name
 
@@ -66,17 +70,17 @@ def _cause(fault: ErrorDetails, keys: Sequence[str], kind: str | None) -> str:
 
 
 def _keys_beside(keys: Sequence[str], kind: str | None) -> list[str]:
-    """The keys allowed in the table that holds the last of `keys`."""
+    """List the keys allowed in the table that holds the last of `keys`."""
     table: type[BaseModel] = Study
     for key in keys[:-1]:
         if key in table.model_fields:  # otherwise it is a name that the user chose
             choices = list(tables_in(table.model_fields[key].annotation))
-            table = next((c for c in choices if kind_of(c) in (kind, None)), table)
+            table = next((choice for choice in choices if kind_of(choice) in (kind, None)), table)
     return list(table.model_fields)
 
 
 def _places_of(key: str) -> list[str]:
-    """Where a key that stands outside any section might belong."""
+    """List where a key that stands outside any section might belong."""
     return [f"{name}.{key}" for name in Study.model_fields if key in _own_keys(name)]
 
 
@@ -86,6 +90,7 @@ def _own_keys(section: str) -> list[str]:
 
 
 def tables_in(annotation: object) -> Iterator[type[BaseModel]]:
+    """Yield each settings class that a type annotation mentions."""
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation
     for argument in typing.get_args(annotation):
@@ -93,12 +98,13 @@ def tables_in(annotation: object) -> Iterator[type[BaseModel]]:
 
 
 def kind_of(table: type[BaseModel]) -> str | None:
+    """Return the `kind` of a simulator's settings class, or None for any other table."""
     field = table.model_fields.get("kind")
     return typing.get_args(field.annotation)[0] if field else None
 
 
 def _find_line(text: str, keys: Sequence[str]) -> int | None:
-    """The line of the deepest key that the file spells out; tomllib keeps no positions."""
+    """Find the line of the deepest key that the file spells out; tomllib keeps no positions."""
     lines = [line.partition("#")[0] for line in text.splitlines()]
     found = None
     for key in keys:

@@ -10,7 +10,7 @@ from simtune.study.study import Study
 
 
 def changed_settings(stored: Study, current: Study, sections: Sequence[str]) -> list[str]:
-    """The differences within `sections` that could change a result."""
+    """Describe the differences within `sections` that could change a result."""
     changes = [
         change
         for name in sections
@@ -30,6 +30,7 @@ def refuse_stand_in(study: Study, place: str, stand_in: str | None) -> None:
 
 
 def _compare(key: str, before: object, after: object) -> Iterator[str]:
+    """Describe each difference between two values of the setting `key`, at any depth."""
     if isinstance(before, Section) and isinstance(after, Section):
         if type(before) is not type(after):
             before, after = {"kind": dict(before)["kind"]}, {"kind": dict(after)["kind"]}
@@ -48,8 +49,11 @@ def _compare(key: str, before: object, after: object) -> Iterator[str]:
 
 
 def _settings(section: Section) -> dict[str, Any]:
+    """Return those settings of a section that can change a result."""
     dumped = section.model_dump(exclude=set(section.OPERATIONAL))  # names a function object
-    return {k: dumped[k] if callable(v) else v for k, v in section if k in dumped}
+    return {
+        key: dumped[key] if callable(value) else value for key, value in section if key in dumped
+    }
 
 
 def _show(value: object) -> str:

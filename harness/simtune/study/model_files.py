@@ -41,10 +41,15 @@ def _sources(study: Study, simulator: SimulatorSettings, results: Path) -> Model
     named = [path for path in [*simulator.files(), *simulator.depends_on] if path not in programs]
     calling_script = getattr(sys.modules["__main__"], "__file__", None)
     not_the_model = {
-        *(logs_being_written() if folders or named else ()),
-        *(study.warm_start, study.landscape.table, *study.optimizer.files(), results),
-        calling_script and Path(calling_script).resolve(),  # it has the study file's role
+        results,
+        study.warm_start,
+        study.landscape.table,
+        *study.optimizer.files(),
     }
+    if calling_script:  # it has the study file's role
+        not_the_model.add(Path(calling_script).resolve())
+    if folders or named:
+        not_the_model |= logs_being_written()
     return ModelSources(
         folder=simulator.home,
         paths=[*named, *folders],

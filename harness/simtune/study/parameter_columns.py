@@ -21,6 +21,8 @@ _IDENTIFIER = re.compile(r"[A-Za-z_][\w.,()\[\]]*", re.ASCII)
 
 @dataclass(frozen=True)
 class Columns:
+    """The columns of a parameter table that are read, by what they mean."""
+
     keys: dict[str, int]  # "name", and the keys of `[parameters]`
     tuned: list[int]
     log: list[int]
@@ -31,12 +33,14 @@ class Columns:
 
 
 def find_columns(table: Table) -> Columns:
+    """Decide from the headings, and where need be the cells, what each column means."""
     header = table.header
     keys = {}
     for key, headings in words.HEADINGS.items():
         if (first := header.find(*headings)) is not None:
-            # A # before the first heading may be numpy's, so it counts only beside a rival.
-            keys[key] = [*_headed(header, headings), first][0]
+            # A # before the first heading may be numpy's, so it counts only beside another match.
+            uncommented = _headed(header, headings)
+            keys[key] = uncommented[0] if uncommented else first
     if _is_petab(header):
         keys["name"] = _headed(header, [words.PETAB_ID])[0]
     names, heading = filled_cells(table.rows, keys["name"]), header.headings[keys["name"]]
@@ -77,7 +81,11 @@ def overlooked(table: Table, columns: Columns, rows: list[tuple[Row, Entry]]) ->
 
 def _headed(header: Header, headings: Sequence[str]) -> list[int]:
     """Return the columns that have one of these headings, and are not marked as comments."""
-    return [c for c in header.find_all(headings) if not header.headings[c].startswith("#")]
+    return [
+        column
+        for column in header.find_all(headings)
+        if not header.headings[column].startswith("#")
+    ]
 
 
 def _is_petab(header: Header) -> bool:
@@ -100,7 +108,7 @@ def _doubt(
     cells = filled_cells(parameters, column)
     for key, chosen in columns.keys.items():
         if column in _headed(header, words.HEADINGS[key]):
-            if not _is_rival(header, parameters, key, chosen, column):
+            if not _conflicts(header, parameters, key, chosen, column):
                 return None
             return (
                 f"{header.headings[chosen]!r} and {heading!r} differ, and either may be the {key}."
@@ -123,7 +131,7 @@ def _doubt(
     return None
 
 
-def _is_rival(header: Header, rows: list[Row], key: str, chosen: int, other: int) -> bool:
+def _conflicts(header: Header, rows: list[Row], key: str, chosen: int, other: int) -> bool:
     """Say whether a second column for one key says something else than the first."""
     texts = [row.text(other) for row in rows if row.text(other).lower() not in BLANKS]
     if all(

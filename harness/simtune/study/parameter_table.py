@@ -30,6 +30,7 @@ class ParameterTable:
 
 
 def read_parameter_table(path: Path) -> dict[str, Entry]:
+    """Return a table's parameters by name, or raise a `StudyError` with all its faults."""
     table = scan_parameter_table(path)
     if table.faults:
         raise StudyError(list_faults(table.faults))
@@ -37,6 +38,7 @@ def read_parameter_table(path: Path) -> dict[str, Entry]:
 
 
 def scan_parameter_table(path: Path) -> ParameterTable:
+    """Read a table, and collect its rows' faults. Raises if no parameter can be read at all."""
     name_headings, *others = HEADINGS.values()
     table = read_table(path, [name_headings], MAX_ROWS + 1, optional=others)  # + a row of units
     columns = find_columns(table)
@@ -48,7 +50,7 @@ def scan_parameter_table(path: Path) -> ParameterTable:
         name = row.text(columns.keys["name"])
         if row is table.rows[-1] and _is_total(name, table, numbers, numeric):
             break
-        if not name or name.strip("[]()") in BLANKS:  # a note or a row of units, unless ...
+        if not name or name.strip("[]()") in BLANKS:  # a remark or a row of units
             if any(is_number(row.cells[column]) for column in numeric):
                 result.faults.append(f"{row.place}: the parameter has no name")
         elif SPREADSHEET_ERROR.fullmatch(name):
@@ -59,7 +61,7 @@ def scan_parameter_table(path: Path) -> ParameterTable:
         else:
             result.places[name], rows[name] = row.place, row
             entry, faults = _read_row(table, row, columns, numbers)
-            faults += _other_units(row, entry, table.header, numeric)
+            faults += _unit_faults(row, entry, table.header, numeric)
             result.faults.extend(faults)
             if not faults:
                 result.entries[name] = entry
@@ -67,14 +69,16 @@ def scan_parameter_table(path: Path) -> ParameterTable:
         raise StudyError(
             list_faults(result.faults or [f"{path} has no parameter below its header"])
         )
-    result.faults.extend(
-        overlooked(table, columns, [(rows[n], e) for n, e in result.entries.items()])
-    )
+    valid_rows = [(rows[name], entry) for name, entry in result.entries.items()]
+    result.faults.extend(overlooked(table, columns, valid_rows))
     return result
 
 
 def _is_total(name: str, table: Table, numbers: Numbers, columns: list[int]) -> bool:
-    """Excel's row of sums. A parameter may be called "total" too, so the numbers must add up."""
+    """Say whether the last row is Excel's row of sums.
+
+    A parameter may be called "total" too, so the numbers must add up.
+    """
     if loosely(name) not in SUMMARIES:
         return False
     for column in columns:
@@ -86,6 +90,7 @@ def _is_total(name: str, table: Table, numbers: Numbers, columns: list[int]) -> 
 
 
 def _takes(key: str, kind: type) -> bool:
+    """Say whether a key of `[parameters]` takes values of this type."""
     annotation = Parameter.model_fields[key].annotation if key != "name" else str
     return kind in (annotation, *typing.get_args(annotation))
 
@@ -111,17 +116,23 @@ def _read_row(
             elif entry[key] != value:
                 both = f"{headings[sources[key]]} and {headings[column]}"
                 return entry, [*faults, f"{row.place}: {both} contradict each other"]
-    if entry.get("frozen") is True and sources["frozen"] in columns.tuned and not _fits(entry):
+    if (
+        entry.get("frozen") is True
+        and sources["frozen"] in columns.tuned
+        and not _has_valid_range(entry)
+    ):
         # As in PEtab, the range of a parameter that is not estimated may hold anything.
-        kept = {key: c for key, c in columns.keys.items() if key not in RANGE_KEYS}
+        kept = {key: column for key, column in columns.keys.items() if key not in RANGE_KEYS}
         faults = _entry(row, kept, numbers)[1]
         entry = {key: value for key, value in entry.items() if key not in RANGE_KEYS}
     return entry, faults
 
 
-def _fits(entry: Entry) -> bool:
+def _has_valid_range(entry: Entry) -> bool:
     """Say whether the entry has a range, and one that suits its default and its scale."""
-    lower, default, upper = (float(entry.get(k, math.nan)) for k in ("lower", "default", "upper"))
+    lower, default, upper = (
+        float(entry.get(key, math.nan)) for key in ("lower", "default", "upper")
+    )
     return lower <= default <= upper and (lower > 0 or entry.get("scale") != "log")
 
 
@@ -157,6 +168,7 @@ def _is_tuned(word: str, column: list[str]) -> bool:
 
 
 def _entry(row: Row, columns: Mapping[str, int], numbers: Numbers) -> tuple[Entry, list[str]]:
+    """Read a row's cells in the keys' own columns, and return the entry and its faults."""
     entry: Entry = {}
     faults = []
     unit = row.text(columns["unit"]) if "unit" in columns else ""
@@ -181,7 +193,8 @@ def _entry(row: Row, columns: Mapping[str, int], numbers: Numbers) -> tuple[Entr
     return entry, faults
 
 
-def _other_units(row: Row, entry: Entry, header: Header, columns: list[int]) -> list[str]:
+def _unit_faults(row: Row, entry: Entry, header: Header, columns: list[int]) -> list[str]:
+    """Report the first column whose heading states another unit than the row does."""
     unit = str(entry.get("unit", ""))
     return [
         f"{row.place}: the unit is {unit!r}, but a column is headed {header.headings[column]!r}"

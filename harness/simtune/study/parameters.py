@@ -51,14 +51,16 @@ class Parameter(Section):
         if self.scale == "log" and min(lower, upper) <= 0:
             faults.append(f"a log scale needs bounds above zero, not {min(lower, upper):g}")
         numbers = {"lower": lower, "upper": upper, "default": self.default, "step": self.step}
-        if self.integer and (broken := [key for key, x in numbers.items() if x and x % 1]):
-            faults.append(f"an integer's {' and '.join(broken)} must be whole")
+        fractional = [key for key, number in numbers.items() if number and number % 1]
+        if self.integer and fractional:
+            faults.append(f"an integer's {' and '.join(fractional)} must be whole")
         if faults:
             raise ValueError("; ".join(faults))
         return self
 
     @property
     def baseline(self) -> float:
+        """The default, or else the allowed value nearest to the middle of the axis."""
         if self.default is not None:
             return int(self.default) if self.integer else self.default
         return self.from_axis((self.to_axis(self.lower) + self.to_axis(self.upper)) / 2)
@@ -69,19 +71,20 @@ class Parameter(Section):
         return self.step or (1.0 if self.integer else None)
 
     def to_axis(self, value: float) -> float:
+        """Return a value's position on the axis that is searched: on a log scale, its logarithm."""
         return math.log(value) if self.scale == "log" else value
 
     def to_unit(self, value: float) -> float:
-        """Where a value lies along the axis: 0 at `lower` and 1 at `upper`."""
+        """Return where a value lies along the axis: 0 at `lower` and 1 at `upper`."""
         lower, upper = self.to_axis(self.lower), self.to_axis(self.upper)
         return (self.to_axis(value) - lower) / (upper - lower)
 
     def from_axis(self, position: float) -> float:
-        """The value to simulate: in the user's units, on a step and inside the bounds."""
+        """Return the value to simulate: in the user's units, on a step and inside the bounds."""
         return self.nearest(math.exp(position) if self.scale == "log" else position)
 
     def nearest(self, value: float) -> float:
-        """The nearest value that may be tried."""
+        """Return the nearest value that may be tried."""
         value = min(max(value, self.lower), self.upper)
         if self.spacing is None:
             return value
@@ -91,10 +94,11 @@ class Parameter(Section):
 
     @property
     def last_step(self) -> int:
+        """The number of whole steps that fit between the bounds."""
         assert self.spacing is not None
         return int((_as_written(self.upper) - _as_written(self.lower)) / _as_written(self.spacing))
 
 
 def _as_written(number: float) -> Decimal:
-    """Decimal arithmetic makes three steps of 0.1 come to 0.3, not 0.30000000000000004."""
+    """Convert to a decimal, in which three steps of 0.1 are 0.3, not 0.30000000000000004."""
     return Decimal(repr(number))

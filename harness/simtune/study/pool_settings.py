@@ -50,10 +50,11 @@ class PoolSettings(Section):
 
     @property
     def is_cluster(self) -> bool:
+        """Whether the workers run on the user's own Ray cluster."""
         return bool(self.address) and self.backend == "ray"
 
     def licence_for(self, simulator: SimulatorSettings) -> str | None:
-        """The name under which a job shares its seats. Built-in models need no licence."""
+        """Return the name under which a job shares its seats. Built-in models need no licence."""
         if self.licence is not None:
             return self.licence or None
         if {simulator.kind, getattr(simulator, "engine", None)} & {"matlab", "simulink"}:

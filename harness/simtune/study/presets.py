@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 
 def is_preset_file(name: str | Path) -> bool:
+    """Say whether a preset is given as a .json file, and not by name."""
     return str(name).lower().endswith(".json")
 
 
@@ -29,7 +30,9 @@ def preset(
     iterations: int = 140,
     has_start: bool = False,
 ) -> CMAConfig:
-    """A named configuration, or the one in a tuned .json. Only "auto" reads the other arguments.
+    """Return a named configuration, or the one in a tuned .json.
+
+    Only "auto" reads the other arguments.
 
     `has_start` says that the search begins at a given point, as a study does.
     """
@@ -52,7 +55,7 @@ def resolve(
     has_start: bool = False,
     overrides: Mapping[str, Any] | None = None,
 ) -> CMAConfig:
-    """A configuration or its name, with overrides applied, checked against a problem's sizes."""
+    """Look up a configuration if it is a name, apply overrides, and check it against the sizes."""
     if not isinstance(config, CMAConfig):
         name, sizes = config, {"dimension": dimension, "seats": seats, "iterations": iterations}
         config = preset(name, **sizes, has_start=has_start)
@@ -67,6 +70,7 @@ def resolve(
 
 
 def _compare_sizes(path: Path, sizes: Mapping[str, int]) -> None:
+    """Warn if a preset file was tuned for other sizes than these."""
     tuned_for = _read(path)[1]
     differences = [
         f"{name} = {tuned_for[name]}, not {size}"
@@ -82,12 +86,12 @@ def _compare_sizes(path: Path, sizes: Mapping[str, int]) -> None:
 
 @functools.cache
 def _warn_once(message: str) -> None:
-    """A job reads its study several times."""
+    """Log a warning only the first time, since a job reads its study several times."""
     log.warning("%s", message)
 
 
 def _read(path: Path) -> tuple[CMAConfig, dict[str, Any]]:
-    """The configuration, and the sizes it was tuned for, if the file records them."""
+    """Read the configuration, and the sizes that it was tuned for if the file records them."""
     try:
         document = json.loads(path.read_bytes())
         return CMAConfig(**document["config"]), dict(document.get("tuned_for", {}))

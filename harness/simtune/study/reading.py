@@ -46,6 +46,8 @@ def parse_overrides(assignments: list[str]) -> dict[str, object]:
 
 
 class _Reader:
+    """Validates one study. `name` and `text` place its faults; its paths start from `folder`."""
+
     def __init__(self, name: str, text: str, folder: Path) -> None:
         self.name, self.text, self.folder = name, text, folder
         self.table = ParameterTable({}, {}, [])
@@ -88,7 +90,7 @@ class _Reader:
 
     def _validate(self, document: Document, overrides: Overrides) -> Study:
         try:
-            context = {"folder": self.folder.absolute(), "is_study_files": bool(self.text)}
+            context = {"folder": self.folder.absolute(), "has_study_file": bool(self.text)}
             study = Study.model_validate(document, context=context)
         except ValidationError as error:
             faults = explain(error, self.name, self.text, set(overrides), self.table.places)
@@ -99,7 +101,7 @@ class _Reader:
 
 
 def _with_valid_optimizer(study: Study, name: str, text: str) -> Study:
-    """CMA-ES settings can be judged only now that the parameters and seats are known."""
+    """Check the CMA-ES settings, which needs the parameters and seats, and return the study."""
     try:
         if study.parameters:
             study.config()
@@ -109,6 +111,7 @@ def _with_valid_optimizer(study: Study, name: str, text: str) -> Study:
 
 
 def _assign(document: Document, key: str, value: object) -> None:
+    """Set a dotted key in the document, and make the tables that lead to it."""
     *tables, last = key.split(".")
     if tables[:1] == ["parameters"] and len(tables) > 2:
         tables = ["parameters", ".".join(tables[1:])]  # a name may hold dots, like ctrl.kp

@@ -13,13 +13,31 @@ from simtune.study.parameters import Parameter
 
 ROUNDING = 1e-9  # Excel saves about ten digits in a CSV file, which can push a value past a bound
 SUMMARIES = {
-    *("total", "sum", "mean", "average", "avg", "median", "min", "max", "minimum", "maximum"),
-    *("std", "stdev", "summe", "gesamt", "ergebnis", "gesamtergebnis", "mittelwert", "stabw"),
+    "total",
+    "sum",
+    "mean",
+    "average",
+    "avg",
+    "median",
+    "min",
+    "max",
+    "minimum",
+    "maximum",
+    "std",
+    "stdev",
+    "summe",
+    "gesamt",
+    "ergebnis",
+    "gesamtergebnis",
+    "mittelwert",
+    "stabw",
 }
 
 
 @dataclass(frozen=True)
 class OldResult:
+    """One row of a table of old results."""
+
     place: str  # like "old.csv, line 7"
     parameters: dict[str, float]  # finite, but perhaps outside the bounds
     outputs: dict[str, float]  # NaN where the table has no value
@@ -27,6 +45,7 @@ class OldResult:
 
 
 def objective_names(output: str | None) -> Names:
+    """List the headings that the objective's column may have, the preferred one first."""
     return [f"y.{output}", output, "objective"] if output else ["objective"]
 
 
@@ -37,19 +56,22 @@ def read_results(
     labels: Sequence[str],
     max_rows: int,
 ) -> list[OldResult]:
-    """Each of `outputs` must head a column under one of its names. `labels` are optional texts.
+    """Read a table of old results, or raise a `StudyError` with the faults of all its rows.
 
-    A frozen parameter without a column gets its default.
+    Each of `outputs` must head a column under one of its names. `labels` are optional texts. A
+    frozen parameter without a column gets its default.
     """
     inputs: dict[str, Names] = {name: [f"x.{name}", name] for name in parameters}
     free = [names for name, names in inputs.items() if not parameters[name].frozen]
     table = read_table(path, [*free, *outputs.values()], max_rows)
-    defaults = {name: p.baseline for name, p in parameters.items()}
+    defaults = {name: parameter.baseline for name, parameter in parameters.items()}
     inputs = {name: names for name, names in inputs.items() if table.header.has(names)}
-    x, y = ({k: table.header.find(*n) or 0 for k, n in part.items()} for part in (inputs, outputs))
-    texts = {label: table.header.find(label) for label in labels}
-    rows = _check_units(table, {column: parameters[name].unit for name, column in x.items()})
-    columns = [*x.values(), *y.values()]
+    input_columns = {name: table.header.find(*names) or 0 for name, names in inputs.items()}
+    output_columns = {name: table.header.find(*names) or 0 for name, names in outputs.items()}
+    label_columns = {label: table.header.find(label) for label in labels}
+    units = {column: parameters[name].unit for name, column in input_columns.items()}
+    rows = _check_units(table, units)
+    columns = [*input_columns.values(), *output_columns.values()]
     while rows and _is_footer(rows[-1], columns):
         rows = rows[:-1]
     rows = [row for row in rows if any(row.cells[column] != "" for column in columns)]
@@ -57,8 +79,11 @@ def read_results(
     results, faults = [], []
     for row in rows:
         try:
-            values = {name: _value(numbers, row, at, parameters[name]) for name, at in x.items()}
-            measured = {key: numbers.read(row, column) for key, column in y.items()}
+            values = {
+                name: _value(numbers, row, column, parameters[name])
+                for name, column in input_columns.items()
+            }
+            measured = {key: numbers.read(row, column) for key, column in output_columns.items()}
         except StudyError as fault:
             faults.append(str(fault))
             continue
@@ -67,7 +92,10 @@ def read_results(
                 row.place,
                 defaults | values,
                 {key: math.nan if value is None else value for key, value in measured.items()},
-                {key: "" if at is None else row.text(at).lower() for key, at in texts.items()},
+                {
+                    key: "" if column is None else row.text(column).lower()
+                    for key, column in label_columns.items()
+                },
             )
         )
     if faults:
@@ -76,19 +104,21 @@ def read_results(
 
 
 def _is_footer(row: Row, columns: Sequence[int]) -> bool:
-    """A note, or an average, which would pass for one more simulation."""
+    """Say whether a row is a remark, or an average that would pass for one more simulation."""
     first = next(cell for cell in row.cells if cell != "")
-    return loosely(str(first)) in SUMMARIES or not any(is_number(row.cells[c]) for c in columns)
+    has_numbers = any(is_number(row.cells[column]) for column in columns)
+    return loosely(str(first)) in SUMMARIES or not has_numbers
 
 
 def _check_units(table: Table, units: Mapping[int, str]) -> list[Row]:
-    """Compare the units in or below the header with the study's. Returns the rows of values."""
+    """Compare the units in or below the header with the study's, and return the rows of values."""
     rows, header = table.rows, table.header
     stated = {column: header.units[column] for column in units}
     if rows and not any(is_number(cell) and cell not in ("1", 1.0) for cell in rows[0].cells):
         below = {column: rows[0].text(column) for column in units}
         if not all(map(is_number, below.values())):
-            stated, rows = {c: below[c].strip("[]()") or stated[c] for c in units}, rows[1:]
+            stated = {column: below[column].strip("[]()") or stated[column] for column in units}
+            rows = rows[1:]
     for column, unit in units.items():
         if units_differ(unit, stated[column]):
             raise StudyError(
@@ -99,7 +129,7 @@ def _check_units(table: Table, units: Mapping[int, str]) -> list[Row]:
 
 
 def units_differ(one: str, other: str) -> bool:
-    """A unit that is not stated fits any."""
+    """Say whether two units differ in more than spelling. One that is not stated fits any."""
     return bool(one and other) and _unit(one) != _unit(other)
 
 
@@ -108,6 +138,7 @@ def _unit(text: str) -> str:
 
 
 def _value(numbers: Numbers, row: Row, column: int, parameter: Parameter) -> float:
+    """Read a parameter's value, and put it on its bound if only rounding took it outside."""
     value = numbers.read(row, column, parameter.unit)
     if value is None or not math.isfinite(value):
         heading = numbers.header.headings[column]

@@ -29,7 +29,7 @@ class Scenario(Section):
 
 
 def output_in(output: str, scenario: str | None) -> str:
-    """The name under which an evaluation keeps one scenario's output."""
+    """Return the name under which an evaluation keeps one scenario's output."""
     return output if scenario is None else f"{output}@{scenario}"
 
 
@@ -38,10 +38,11 @@ def scenario_faults(
     simulator: SimulatorSettings,
     parameters: Mapping[str, object],
 ) -> Iterator[Fault]:
-    everywhere = {name for scenario in scenarios.values() for name in scenario.inputs}
-    twins: dict[str, str] = {}
+    """Yield the faults of scenarios that disagree, repeat each other or clash with other names."""
+    all_inputs = {name for scenario in scenarios.values() for name in scenario.inputs}
+    names_by_content: dict[str, str] = {}
     for name, scenario in scenarios.items():
-        if missing := sorted(everywhere - set(scenario.inputs)):
+        if missing := sorted(all_inputs - set(scenario.inputs)):
             yield (name,), f"another scenario sets {', '.join(missing)}, so this one must too"
         for taken in scenario.inputs:
             if taken in parameters or taken == simulator.seed_input:
@@ -51,7 +52,8 @@ def scenario_faults(
             yield (name, "seeds"), "name the input that takes them in simulator.seed_input"
         if len(set(scenario.seeds)) < len(scenario.seeds):
             yield (name, "seeds"), "a seed appears twice"
-        twin = twins.setdefault(repr([sorted(scenario.inputs.items()), scenario.seeds]), name)
+        content = repr([sorted(scenario.inputs.items()), scenario.seeds])
+        twin = names_by_content.setdefault(content, name)
         if twin != name:
             yield (name,), f"it is the same as {twin!r}; set it apart, like inputs = {{ mu = 0.6 }}"
     if scenarios and not any(scenario.weight for scenario in scenarios.values()):

@@ -12,7 +12,7 @@ FEWEST_CANDIDATES = 4  # in a batch, where there are as many seats
 SMALLEST_STAGE = 6
 LARGEST_DEFAULT_STAGE = 60
 STAGE_UNDER_LIMITS = 30  # the fewer its seeds, the further from a limit the result must stay
-# Under limits the search pauses to measure their noise: early, since a search that has settled is
+# Under limits the search pauses to measure their noise: early, since a converged search is
 # slow to move, and again, since the noise differs from place to place.
 SMALLEST_MEASUREMENT = 16  # simulations of each scenario
 MEASURED_AFTER = {1: [0.3], 2: [0.15, 0.5], 3: [0.1, 0.35, 0.65]}  # shares of the search
@@ -21,9 +21,9 @@ MOST_FOR_MEASURING = 1 / 6  # of the iterations
 
 @dataclass(frozen=True)
 class Schedule:
-    """The search asks for a batch of candidates at a time. Validation comes last."""
+    """What a run's iterations go to: batches of candidates, noise measurements and validation."""
 
-    candidates: int  # in a batch: the `seats` of the CMA-ES
+    candidates: int  # the batch size
     rounds: int  # the iterations that a batch takes
     batches: int
     validation: int  # iterations
@@ -34,7 +34,10 @@ class Schedule:
 def share_out(
     iterations: int, seats: int, cases: int, scenarios: int, validation: int | None
 ) -> Schedule:
-    """`cases` are the simulations of one candidate. A `validation` of None is chosen here."""
+    """Divide the iterations between batches of the search and the validation.
+
+    `cases` are the simulations of one candidate. A `validation` of None is chosen here.
+    """
     candidates, rounds = _batch(seats, cases)
     least = least_validation(seats, scenarios)
     if validation is None:
@@ -77,16 +80,21 @@ def share_out_under_limits(
     )
     batches, spare = divmod(searching - count * measurement, rounds)
     due = tuple(math.ceil(share * searching) for share in MEASURED_AFTER.get(count, []))
-    length += spare if validation is None else 0  # no batch would fit into these
+    if validation is None:
+        length += spare  # no batch would fit into these
     return Schedule(usual.candidates, rounds, batches, length, measurement, due)
 
 
 def least_validation(seats: int, scenarios: int) -> int:
+    """Return the fewest iterations that hold both stages of a validation."""
     return 2 * math.ceil(SMALLEST_STAGE * scenarios / seats)
 
 
 def _batch(seats: int, cases: int) -> tuple[int, int]:
-    """The shortest batch that fills the seats, since CMA-ES learns once a batch."""
+    """Return the candidates and the rounds of the shortest batch that fills the seats.
+
+    It is kept short because CMA-ES learns only once a batch.
+    """
     for rounds in itertools.count(1):
         candidates = rounds * seats // cases
         is_full = candidates * cases >= FULL * rounds * seats

@@ -42,7 +42,7 @@ class StopSettings(Section):
         return self
 
     def seconds_left(self, spent: float) -> float:
-        """Until the deadline, for a run that has been at work for so long."""
+        """Return the seconds until the deadline, for a run that has worked for `spent` seconds."""
         if isinstance(self.deadline, datetime):
             return (self.deadline - datetime.now(UTC)).total_seconds()
         return math.inf if self.deadline is None else self.deadline - spent

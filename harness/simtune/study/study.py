@@ -93,6 +93,7 @@ class OptimizerSettings(Section):
         return self
 
     def files(self) -> list[Path]:
+        """List the preset's file, if it is one."""
         return [Path(self.preset)] if is_preset_file(self.preset) else []
 
 
@@ -133,7 +134,7 @@ class Study(Section):
     @field_validator("warm_start", mode="before")
     @classmethod
     def _allow_none(cls, given: object) -> object:
-        """TOML has no other way to say so, and an empty path would be the study's folder."""
+        """Take "" for no warm start. TOML has no None, and an empty path is the study's folder."""
         return None if given == "" else given
 
     @field_validator("simulator")
@@ -141,9 +142,11 @@ class Study(Section):
     def _find_the_model(
         cls, simulator: SimulatorSettings | None, info: ValidationInfo
     ) -> SimulatorSettings | None:
-        is_study_files = (info.context or {}).get("is_study_files", False)
+        has_study_file = (info.context or {}).get("has_study_file", False)
         folder = beside_study(Path(), info)
-        return simulator and simulator.in_folder(folder, is_study_files=is_study_files)
+        if simulator is None:
+            return None
+        return simulator.in_folder(folder, has_study_file=has_study_file)
 
     @field_validator("parameters", mode="before")
     @classmethod
@@ -162,7 +165,7 @@ class Study(Section):
 
     @field_validator("parameters")
     @classmethod
-    def _spare_the_seed(
+    def _refuse_seed_as_parameter(
         cls, parameters: dict[str, Parameter], info: ValidationInfo
     ) -> dict[str, Parameter]:
         simulator: SimulatorSettings | None = info.data.get("simulator")
@@ -219,15 +222,19 @@ class Study(Section):
 
     @property
     def baseline(self) -> dict[str, float]:
+        """Each parameter's default, by name."""
         return {name: parameter.baseline for name, parameter in self.parameters.items()}
 
     @property
     def free(self) -> dict[str, Parameter]:
         """The parameters that are searched."""
-        return {name: p for name, p in self.parameters.items() if not p.frozen}
+        return {
+            name: parameter for name, parameter in self.parameters.items() if not parameter.frozen
+        }
 
     @property
     def output_constraints(self) -> dict[str, Constraint]:
+        """The constraints that limit an output, and not a sum of parameters."""
         return {name: each for name, each in self.constraints.items() if not each.parameters}
 
     @property
@@ -247,20 +254,24 @@ class Study(Section):
         return not simulator.noisy and (simulator.takes_seed or not self.is_random)
 
     def cases(self, seed: int | None = None) -> list[Case]:
-        """The simulations of one candidate; or, given a seed, each scenario on that one."""
+        """List the simulations of one candidate; or, given a seed, each scenario on that one."""
+        if seed is not None:
+            return [Case(name, seed) for name in self.scenarios or [None]]
         usual = range(1, self.objective.replicates + 1) if self.is_random else [None]
-        own: dict[str | None, tuple[int, ...]] = {n: s.seeds for n, s in self.scenarios.items()}
+        if not self.scenarios:
+            return [Case(None, each) for each in usual]
         return [
             Case(name, each)
-            for name, seeds in (own or {None: ()}).items()
-            for each in ([seed] if seed is not None else seeds or usual)
+            for name, scenario in self.scenarios.items()
+            for each in scenario.seeds or usual
         ]
 
     def schedule(self, iterations: int | None = None) -> Schedule:
-        """What `optimizer.iterations`, or another budget, is spent on."""
+        """Work out what `optimizer.iterations`, or another budget, is spent on."""
         has_noisy_limits = self.is_random and self.output_constraints
         needs_margins = has_noisy_limits and self.validation.iterations != 0
-        return (share_out_under_limits if needs_margins else share_out)(
+        divide = share_out_under_limits if needs_margins else share_out
+        return divide(
             iterations or self.optimizer.iterations,
             self.pool.seats,
             len(self.cases()),
@@ -269,6 +280,7 @@ class Study(Section):
         )
 
     def require_simulator(self) -> SimulatorSettings:
+        """Return the simulator's settings. Raises if the study lacks them or has no parameters."""
         if self.simulator is None:
             raise StudyError("The study has no [simulator]. `simtune init KIND` writes an example.")
         if not self.parameters:
@@ -276,7 +288,7 @@ class Study(Section):
         return self.simulator
 
     def config(self) -> CMAConfig:
-        """The CMA-ES that `[optimizer]` describes, for this many parameters and seats."""
+        """Return the CMA-ES that `[optimizer]` describes, for this many parameters and seats."""
         if not self.free:
             raise StudyError("every parameter is frozen, so there is nothing to search")
         schedule = self.schedule()

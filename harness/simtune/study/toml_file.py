@@ -25,7 +25,7 @@ _PATH_WITH_ESCAPE = re.compile(r'"[\w .:/-]+(\\[bfnrt][\w .-]*)+\.[A-Za-z]\w{0,3
 
 
 def read_toml(path: Path) -> tuple[dict[str, Any], str]:
-    """The file's content, and its text."""
+    """Read a study file, and return its parsed content and its text."""
     if path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
         raise StudyError(f'{path} is a table; name it in a study file: parameters = "{path.name}"')
     try:
@@ -50,6 +50,7 @@ def read_toml(path: Path) -> tuple[dict[str, Any], str]:
 
 
 def _advice(error: Exception, lines: list[str]) -> str:
+    """Quote the line of a TOML error, with advice if it shows a known slip."""
     place = re.search(r"at line (\d+), column \d+\)$", str(error))
     line = lines[int(place[1]) - 1 if place else -1].strip()[:200]
     code = line.partition("#")[0]

@@ -1,4 +1,4 @@
-"""The `[tuning]` table, and the defaults that it takes from the rest of the study."""
+"""The settings of `simtune tune`."""
 
 from typing import Annotated, Literal, Self
 

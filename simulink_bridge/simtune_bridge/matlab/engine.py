@@ -36,18 +36,20 @@ class Program:
 
 
 def octave(executable: str, options: Sequence[str] = ()) -> Program:
+    """Describe how to start Octave. Raises `NotInstalled` if it is not found."""
     argv = [installation.find_octave(executable), "--quiet", "--no-history", "--no-window-system"]
     argv += [*options, "--eval", "addpath(getenv('SIMTUNE_M')); simtune_serve();"]
     return Program("Octave", tuple(argv), cancels=False)
 
 
 def matlab(options: Sequence[str]) -> Program:
+    """Describe how to start MATLAB, by way of `host.py`."""
     argv = (sys.executable, "-P", "-u", "-m", "simtune_bridge.matlab.host", shlex.join(options))
     return Program("MATLAB", argv, cancels=True)
 
 
 class Engine:
-    """Starts the program in a private folder under `scratch`, with its output going to `log`.
+    """A MATLAB or Octave that runs in a private folder under `scratch`, and prints to `log`.
 
     Engines of one `seat` follow each other: the next starts once the last is dead and its folder
     has been removed.
@@ -58,7 +60,7 @@ class Engine:
     ) -> None:
         self._program = program
         self._log = log
-        self._core: psutil.Process | None = None
+        self._interpreter: psutil.Process | None = None
         self._failed = False
         self.folder = Path(tempfile.mkdtemp(prefix=f"seat{seat}-", dir=scratch.absolute()))
         for name in ("work", "cache", "tmp"):
@@ -83,7 +85,10 @@ class Engine:
             raise
 
     def call(self, action: str, timeout: float | None, **arguments: object) -> dict[str, Any]:
-        """Run one action of `simtune_entry.m`. Only a `CodeError` or `NoLicence` is survived."""
+        """Run one action of `simtune_entry.m`, and return its reply.
+
+        The engine stays usable only after a `CodeError` or `NoLicence` that the action reports.
+        """
         reply = self._exchange({"action": action, **arguments}, timeout)
         if "error" not in reply:
             return reply
@@ -94,11 +99,11 @@ class Engine:
 
     @property
     def pid(self) -> int:
-        """Of MATLAB or Octave itself."""
-        return (self._core or self._process).pid
+        """The process id of MATLAB or Octave itself."""
+        return (self._interpreter or self._process).pid
 
     def memory(self) -> float:
-        """Resident bytes; infinite if the engine has died, since it needs replacing then too."""
+        """Return the resident bytes, or infinity for a dead engine, which needs replacing too."""
         try:
             return float(psutil.Process(self.pid).memory_info().rss) or math.inf
         except psutil.NoSuchProcess:
@@ -114,6 +119,7 @@ class Engine:
             self.kill()
 
     def kill(self) -> None:
+        """End the engine at once, with all that it started. Safe to repeat."""
         self._failed = True
         self._process.kill()
         self._requests.close()
@@ -130,12 +136,13 @@ class Engine:
         }
 
     def _greet(self, timeout: float) -> None:
+        """Wait for the engine's first answer, which gives its process id."""
         try:
             # After a failed launch the host may take as long again, to ask MATLAB for the reason.
             reply = self._exchange({"action": "greet"}, timeout, leeway=timeout + QUIT_SECONDS)
             if "error" in reply:
                 raise EngineLost(reply["error"])
-            self._core = psutil.Process(int(reply["pid"]))
+            self._interpreter = psutil.Process(int(reply["pid"]))
         except (EngineLost, EngineTimeout) as error:
             output = self._recent_output()
             message = f"{self._program.name} did not start: {error}\n{output}".strip()
@@ -144,6 +151,7 @@ class Engine:
     def _exchange(
         self, request: Mapping[str, object], timeout: float | None, leeway: float = 2.0
     ) -> dict[str, Any]:
+        """Send a request and return its reply. Any failure here kills the engine."""
         if self._failed:
             raise EngineLost(f"{self._program.name} is no longer running")
         limit = math.inf if timeout is None else timeout
@@ -161,6 +169,7 @@ class Engine:
             raise
 
     def _transfer(self, message: bytes, deadline: float) -> dict[str, Any] | None:
+        """Write a message and read the reply. Return None at the deadline."""
         received = b""
         size = wire.LENGTH.size
         while (left := deadline - time.monotonic()) > 0:
@@ -169,19 +178,17 @@ class Engine:
             else:
                 received += self._replies.read(min(left, POLL_SECONDS))
             if (ending := self._ending()) is not None:
-                received += self._replies.read(0)  # its last words
-            if (
-                len(received) > size
-                and len(received) - size == wire.LENGTH.unpack_from(received)[0]
-            ):
+                received += self._replies.read(0)  # what it sent just before it ended
+            body_size = len(received) - size
+            if body_size > 0 and body_size == wire.LENGTH.unpack_from(received)[0]:
                 return dict(wire.unpack(received[size:]))
             if ending is not None:
                 raise EngineLost(f"{self._program.name} {ending}; its output is in {self._log}")
         return None
 
     def _ending(self) -> str | None:
-        """How the engine ended, if it has. MATLAB's death may leave a call waiting for good."""
-        alive = self._core is None or _is_alive(self._core)
+        """Say how the engine ended, if it has. MATLAB's death may leave a call waiting for good."""
+        alive = self._interpreter is None or _is_alive(self._interpreter)
         code = self._process.wait(0 if alive else 1)
         if code is None:
             return None if alive else "died"

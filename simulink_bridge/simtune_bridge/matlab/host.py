@@ -17,12 +17,15 @@ from simtune_bridge.matlab import installation, wire
 
 
 class Host:
+    """Serves the pipes in `folder` with one MATLAB. `package` is `matlab.engine`."""
+
     def __init__(self, folder: Path, package: Any) -> None:
         self.folder = folder
         self.package = package
         self.logfile = folder / "matlab.log"
 
     def serve(self, options: str) -> None:
+        """Launch MATLAB, and forward requests until an empty one comes or a call fails."""
         request = receive(self.folder)
         engine = self.launch(options, request["timeout"])
         if engine is None:
@@ -34,13 +37,14 @@ class Host:
             engine.quit()
 
     def launch(self, options: str, timeout: float) -> Any:
+        """Start MATLAB and return its engine, or report the failure and return None."""
         options = f"{options} -logfile {shlex.quote(str(self.logfile))}"
         try:
             engine = self.package.start_matlab(options, background=True).result(timeout)
             engine.addpath(os.environ["SIMTUNE_M"], nargout=0, background=True).result(timeout)
         except Exception as error:
             self.show_logfile()
-            ask_why(timeout)
+            print_launch_error(timeout)
             self.report(error)
             return None
         return engine
@@ -65,18 +69,22 @@ class Host:
         return True
 
     def report(self, error: Exception) -> None:
+        """Send the owner a fault in place of a reply."""
         fault = "timeout" if isinstance(error, self.package.TimeoutError) else "lost"
         send(self.folder, {"fault": fault, "message": describe(error)})
 
     def show_logfile(self) -> None:
-        """The engine hands over a call's output only when the call ends, which it never did."""
+        """Print the end of MATLAB's own log.
+
+        The engine hands over a call's output only when the call ends, which this one never did.
+        """
         with contextlib.suppress(OSError), self.logfile.open("rb") as log:
             log.seek(max(0, log.seek(0, os.SEEK_END) - 3000))
             print(log.read().decode(errors="replace"))
 
 
-def ask_why(timeout: float) -> None:
-    """The engine hides why a launch failed. MATLAB, started directly, prints it to our log."""
+def print_launch_error(timeout: float) -> None:
+    """Start MATLAB directly, so that it prints why a launch fails. The engine hides that."""
     if matlab := installation.find_matlab():
         with contextlib.suppress(OSError, subprocess.TimeoutExpired):
             subprocess.run([matlab.executable, "-batch", "1;"], timeout=min(timeout, 60))
@@ -87,6 +95,7 @@ def describe(error: Exception) -> str:
 
 
 def receive(folder: Path) -> dict[str, Any]:
+    """Wait for the owner's next request, and return it."""
     with (folder / "requests").open("rb") as pipe:
         (length,) = wire.LENGTH.unpack(pipe.read(wire.LENGTH.size))
         return dict(wire.unpack(pipe.read(length)))

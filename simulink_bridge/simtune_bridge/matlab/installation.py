@@ -1,4 +1,4 @@
-"""Find MATLAB and Octave, and say what to install. Nothing here starts MATLAB."""
+"""Finds MATLAB and Octave, and says what to install. Nothing here starts MATLAB."""
 
 import importlib.util
 import os
@@ -21,6 +21,8 @@ USUAL_PLACES = {"/usr/local/MATLAB": "R20*", "/opt/MATLAB": "R20*", "/Applicatio
 
 @dataclass(frozen=True)
 class Matlab:
+    """One installation of MATLAB."""
+
     root: Path
     release: str  # R2024b
     version: str  # 24.2, which is also the version of its matlabengine
@@ -31,9 +33,11 @@ class Matlab:
 
     @property
     def requirement(self) -> str:
+        """The version of the engine package that fits this release, as pip takes it."""
         return f"matlabengine=={self.version}.*"
 
     def install_advice(self) -> str:
+        """Say how to install the engine package for this release."""
         if self.release < "R2023b":
             return f"{self.release} does not support Python 3.11; simtune needs R2023b or later."
         libraries = shlex.quote(str(self.root / "bin" / "glnxa64"))
@@ -46,7 +50,7 @@ class Matlab:
 
 
 def find_matlab() -> Matlab | None:
-    """The one that the installed engine package starts; else the one on PATH; else the newest."""
+    """Find the MATLAB that the engine package starts, else the one on PATH, else the newest."""
     for root in _roots():
         try:
             text = (root / "VersionInfo.xml").read_text(errors="replace")
@@ -60,8 +64,10 @@ def find_matlab() -> Matlab | None:
 
 
 def _roots() -> Iterator[Path]:
+    """Yield the folders in which MATLAB may be installed, the preferred one first."""
     package = importlib.util.find_spec("matlab")  # finds it without importing it
-    for folder in (package and package.submodule_search_locations) or ():
+    folders = package.submodule_search_locations if package else None
+    for folder in folders or ():
         record = Path(folder, "engine", "_arch.txt")  # its second line is <root>/bin/<arch>
         if record.is_file():
             yield from (Path(line).parent.parent for line in record.read_text().splitlines()[1:2])
@@ -84,7 +90,7 @@ def check_engine() -> None:
 
 
 def engine_advice(error: str) -> str:
-    """What to do, given the error from `import matlab.engine`."""
+    """Say what to do, given the error from `import matlab.engine`."""
     matlab = find_matlab()
     if matlab is None:
         lines = [
@@ -103,6 +109,7 @@ def engine_advice(error: str) -> str:
 
 
 def find_octave(executable: str) -> str:
+    """Return the full path of Octave's executable. Raises `NotInstalled`."""
     found = shutil.which(executable)
     if found is None:
         raise NotInstalled(
@@ -113,5 +120,6 @@ def find_octave(executable: str) -> str:
 
 
 def octave_version(executable: str) -> str:
+    """Return the first line that `--version` prints."""
     answer = subprocess.run([executable, "--version"], capture_output=True, text=True, timeout=60)
     return answer.stdout.partition("\n")[0]

@@ -1,4 +1,4 @@
-"""Parse a place in a MATLAB variable, such as `axle(2).gain`, so that it can travel as data."""
+"""Parses a place in a MATLAB variable, such as `axle(2).gain`, so that it can travel as data."""
 
 import itertools
 import re
@@ -17,7 +17,10 @@ def is_identifier(text: str) -> bool:
 
 
 def parse(text: str) -> list[Step]:
-    """`"a(2).b"` gives `["a", (2.0,), "b"]`. Raises `ValueError` for anything but such a place."""
+    """Split a place into its steps: `"a(2).b"` gives `["a", (2.0,), "b"]`.
+
+    Raises `ValueError` for anything but such a place.
+    """
     if not re.fullmatch(rf"{PART}(?:\.{PART})*", text):
         raise ValueError(f"{text!r} is not a MATLAB name such as gain, ctrl.kp or table(2,3)")
     return [

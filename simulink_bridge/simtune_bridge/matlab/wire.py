@@ -14,13 +14,13 @@ LENGTH = struct.Struct("=I")
 
 
 def pack(value: object) -> bytes:
-    """One message: its length, then the value."""
+    """Encode a value as one message, with its length in front."""
     body = _encode(value)
     return LENGTH.pack(len(body)) + body
 
 
 def unpack(body: bytes) -> Any:
-    """The value in a message whose length has been taken off."""
+    """Decode the value in a message whose length has been taken off."""
     return _decode(BytesIO(body))
 
 

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from simtune_bridge.processes import orphans, system
-from simtune_bridge.processes.registry import Note
+from simtune_bridge.processes.registry import Entry
 from simtune_bridge.processes.system.spec import LaunchSpec, Stream
 
 
 class GuardedProcess:
-    """Start `argv`, with no shell. Raises `OSError` as `subprocess.Popen` does.
+    """A program, started from `argv` with no shell. Raises `OSError` as `subprocess.Popen` does.
 
     When the program ends, whatever it left running is killed. The streams are open files, file
     descriptors, `subprocess.DEVNULL` or `subprocess.STDOUT`.
@@ -20,7 +20,7 @@ class GuardedProcess:
     held until the tree is gone and `remove`, a folder, has been deleted. Descendants whose name
     starts with one of `spare` are left running: they are services that other programs share.
 
-    The tree is also noted for `orphans.sweep`, in case its guardian is killed.
+    The tree is also registered for `orphans.sweep`, in case its guardian is killed.
     """
 
     def __init__(
@@ -37,11 +37,11 @@ class GuardedProcess:
         spare: Sequence[str] = orphans.SHARED_SERVICES,
     ) -> None:
         self._code: int | None = None
-        self._note = Note(orphans.TOPIC)
+        self._entry = Entry(orphans.TOPIC)
         spec = LaunchSpec(
             argv=[str(word) for word in argv],
             cwd=cwd,
-            env={**(os.environ if env is None else env), orphans.mark(self._note.name): "1"},
+            env={**(os.environ if env is None else env), orphans.mark(self._entry.name): "1"},
             stdin=stdin,
             stdout=stdout,
             stderr=stderr,
@@ -49,29 +49,32 @@ class GuardedProcess:
             remove=str(remove.absolute()) if remove else None,
             spare=tuple(spare),
         )
-        noted = {"folder": spec.remove, "spare": spec.spare, "program": None}
+        content = {"folder": spec.remove, "spare": spec.spare, "program": None}
         try:
-            self._note.write(noted)
+            self._entry.write(content)
             self._tree = system.Tree(spec)
             self.pid = self._tree.pid
-            self._note.write({**noted, "program": orphans.identity(self.pid)})
+            self._entry.write({**content, "program": orphans.identity(self.pid)})
         except BaseException:
-            self._note.abandon()
+            self._entry.abandon()
             raise
 
     def wait(self, timeout: float | None = None) -> int | None:
-        """The exit code (minus the signal, if killed) once the tree is gone; None on a timeout."""
+        """Wait until the tree is gone, and return the exit code, or None on a timeout.
+
+        The code of a killed program is minus the signal's number.
+        """
         if self._code is None:
             self._code = self._tree.wait(None if timeout is None else max(timeout, 0))
             if self._tree.is_abandoned:
-                self._note.abandon()
+                self._entry.abandon()
                 orphans.sweep()
             elif self._code is not None:
-                self._note.withdraw()
+                self._entry.withdraw()
         return self._code
 
     def kill(self) -> None:
-        """Return once the whole tree is gone. Safe to repeat."""
+        """Kill the whole tree, and return once it is gone. Safe to repeat."""
         if self._code is None:
             self._tree.kill()
             self.wait()

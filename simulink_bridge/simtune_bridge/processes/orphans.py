@@ -19,12 +19,12 @@ SHARED_SERVICES = ("MathWorksServiceHost",)
 
 
 def mark(name: str) -> str:
-    """The environment variable that a noted program hands down, even to a daemon."""
+    """Name the environment variable that a registered program hands down, even to a daemon."""
     return f"SIMTUNE_TREE_{name.upper()}"
 
 
 def identity(pid: int) -> dict[str, float] | None:
-    """What tells a process from a later one with its pid. None once it is gone."""
+    """Return what tells a process from a later one with its pid, or None once it is gone."""
     try:
         boot = psutil.boot_time()
         return {"pid": pid, "boot": boot, "start": psutil.Process(pid).create_time() - boot}
@@ -33,50 +33,57 @@ def identity(pid: int) -> dict[str, float] | None:
 
 
 def sweep() -> None:
+    """Kill the process trees of dead owners, and remove their folders that nobody else uses."""
     with registry.reading(TOPIC) as (living, dead):
-        if trees := {name: note for name, note in dead.items() if "program" in note}:
+        if trees := {name: entry for name, entry in dead.items() if "program" in entry}:
             _kill(trees)
-        in_use = {note["folder"] for note in living.values()}
-        for folder in {note["folder"] for note in dead.values()} - in_use - {None}:
+        in_use = {entry["folder"] for entry in living.values()}
+        for folder in {entry["folder"] for entry in dead.values()} - in_use - {None}:
             shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextlib.contextmanager
 def temporary(folder: Path) -> Iterator[Path]:
     """Make or join a folder, which goes when the last process in it has left or died."""
-    note = registry.Note(TOPIC)
+    entry = registry.Entry(TOPIC)
     try:
-        with registry.turn(TOPIC):
-            note.write({"folder": str(system.private_folder(folder).absolute())})
+        with registry.locked(TOPIC):
+            entry.write({"folder": str(system.private_folder(folder).absolute())})
         yield folder
     finally:
-        note.abandon()
+        entry.abandon()
         with contextlib.suppress(OSError):  # the next start sweeps again
             sweep()
 
 
 def _kill(trees: dict[str, Any]) -> None:
+    """Kill the registered programs and their descendants, except for shared services."""
     victims = set()
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error):  # gone, or another user's
-            for name, note in trees.items():
-                if _is_program(process, note["program"]) or mark(name) in process.environ():
+            for name, entry in trees.items():
+                if _is_program(process, entry["program"]) or mark(name) in process.environ():
                     family = [process, *process.children(recursive=True)]
-                    victims |= {kin for kin in family if not _is_spared(kin, note["spare"])}
+                    victims |= {
+                        member for member in family if not _is_spared(member, entry["spare"])
+                    }
     for victim in victims - {psutil.Process()}:
         with contextlib.suppress(psutil.Error):
             victim.kill()
 
 
-def _is_program(process: psutil.Process, noted: dict[str, float] | None) -> bool:
-    if noted is None or process.pid != noted["pid"] or not (found := identity(process.pid)):
+def _is_program(process: psutil.Process, registered: dict[str, float] | None) -> bool:
+    if registered is None or process.pid != registered["pid"]:
         return False
-    is_same_boot = math.isclose(found["boot"], noted["boot"], abs_tol=BOOT_SECONDS)
-    return is_same_boot and math.isclose(found["start"], noted["start"], abs_tol=0.005)
+    found = identity(process.pid)
+    if found is None:
+        return False
+    is_same_boot = math.isclose(found["boot"], registered["boot"], abs_tol=BOOT_SECONDS)
+    return is_same_boot and math.isclose(found["start"], registered["start"], abs_tol=0.005)
 
 
 def _is_spared(process: psutil.Process, spare: Sequence[str]) -> bool:
     names = tuple(name[:15] for name in spare)  # the kernel keeps 15 bytes of a name
     with contextlib.suppress(psutil.NoSuchProcess):
-        return any(kin.name().startswith(names) for kin in [process, *process.parents()])
+        return any(member.name().startswith(names) for member in [process, *process.parents()])
     return False

@@ -1,7 +1,7 @@
-"""Small files by which one user's processes on one machine know of each other.
+"""The process registry: small files by which one user's processes on a machine find each other.
 
-A note's writer holds a lock beside it. The system frees that however the writer ends, which tells
-the notes of the living from those of the dead.
+An entry's writer holds a lock beside it. The system frees that however the writer ends, which tells
+the entries of living processes from those of dead ones.
 """
 
 import contextlib
@@ -16,25 +16,31 @@ from filelock import FileLock, Timeout
 
 from simtune_bridge.processes import system
 
-TURN_SECONDS = 5.0
+LOCK_SECONDS = 5.0
 
 
 def folder_of(topic: str) -> Path:
+    """Return the private folder that holds a topic's entries, and make it if need be."""
     default = system.machine_temp() / f"simtune-state-{system.user_id()}"
     state = system.private_folder(Path(os.environ.get("SIMTUNE_STATE") or default).absolute())
     return system.private_folder(state / topic)
 
 
 @contextlib.contextmanager
-def turn(topic: str) -> Iterator[None]:
-    """One process at a time reads and acts. One that was suspended in its turn loses it."""
+def locked(topic: str) -> Iterator[None]:
+    """Let one process at a time read a topic's entries and act on them.
+
+    After `LOCK_SECONDS` it goes on without the lock, whose holder may have been suspended.
+    """
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(Timeout):
-            stack.enter_context(FileLock(folder_of(topic) / "turn", timeout=TURN_SECONDS))
+            stack.enter_context(FileLock(folder_of(topic) / "turn", timeout=LOCK_SECONDS))
         yield
 
 
-class Note:
+class Entry:
+    """One entry in the registry. It counts as living until it is abandoned or its writer ends."""
+
     def __init__(self, topic: str) -> None:
         self.name = uuid.uuid4().hex
         self._path = folder_of(topic) / f"{self.name}.json"
@@ -42,15 +48,17 @@ class Note:
         self._lock.acquire()
 
     def write(self, content: dict[str, Any]) -> None:
+        """Replace the entry's content, so that a reader sees either the old or the new."""
         draft = self._path.with_suffix(".draft")
         draft.write_text(json.dumps(content), encoding="ascii")
         draft.replace(self._path)
 
     def abandon(self) -> None:
-        """Leave it as the note of a dead writer."""
+        """Leave the entry behind as if its writer had died."""
         self._lock.release()
 
     def withdraw(self) -> None:
+        """Remove the entry from the registry."""
         self._path.unlink(missing_ok=True)
         self.abandon()
         _erase(self._path)
@@ -58,15 +66,18 @@ class Note:
 
 @contextlib.contextmanager
 def reading(topic: str) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
-    """Take a turn with the living's notes and the dead's, by name. The latter are then erased."""
+    """Lock a topic, and yield the entries of the living and of the dead, each by name.
+
+    Those of the dead are erased afterwards.
+    """
     living: dict[str, Any] = {}
     dead: dict[str, Any] = {}
     folder = folder_of(topic)
-    with turn(topic):
+    with locked(topic):
         for path in folder.glob("*.json"):
-            is_held = _is_held(path.with_suffix(".lock"))
+            entries = living if _is_held(path.with_suffix(".lock")) else dead
             try:
-                (living if is_held else dead)[path.stem] = json.loads(path.read_bytes())
+                entries[path.stem] = json.loads(path.read_bytes())
             except (FileNotFoundError, ValueError):  # just withdrawn, or torn by a power cut
                 _erase(path)
         yield living, dead

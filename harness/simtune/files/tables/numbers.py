@@ -26,9 +26,13 @@ _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{2,4}|\d\d?[.-] ?\w{3}|
 
 
 def decimal_mark(cells: Iterable[Cell], separator: str) -> str | None:
-    """The mark that the unambiguous numbers agree on, else the one that the separator implies."""
+    """Return the decimal mark of these cells, or None if it is in doubt.
+
+    That is the one that the unambiguous numbers agree on, or else the one that the separator
+    implies.
+    """
     texts = {_plain(cell) for cell in cells if isinstance(cell, str)}
-    marks = {mark for text in texts if len(found := _marks(text)) == 1 for mark in found}
+    marks = {possible[0] for possible in map(_marks, texts) if len(possible) == 1}
     implied = {",": ".", ";": ","}.get(separator)
     if len(marks) > 1:
         return None
@@ -42,7 +46,10 @@ def decimal_mark(cells: Iterable[Cell], separator: str) -> str | None:
 
 
 def to_number(cell: Cell, mark: str | None) -> float | None:
-    """None for a blank and NaN for an error like #DIV/0!. `ValueError` says what else it is."""
+    """Read a cell as a number: None for a blank, and NaN for an error like #DIV/0!.
+
+    For anything else, a `ValueError` says what the cell holds.
+    """
     if isinstance(cell, float):
         return cell
     text = _plain(cell)
@@ -65,10 +72,12 @@ def to_number(cell: Cell, mark: str | None) -> float | None:
 
 
 def is_number(cell: Cell) -> bool:
+    """Say whether a cell is a number with either decimal mark."""
     return isinstance(cell, float) or bool(_marks(_plain(cell)))
 
 
 def _plain(text: str) -> str:
+    """Strip Excel's text markers, and turn typographic signs and spaces into ASCII."""
     text = text.strip()
     if text[:1] in "'=" and (match := _AS_TEXT.fullmatch(text)):
         text = match[match.lastindex or 0]
@@ -76,7 +85,7 @@ def _plain(text: str) -> str:
 
 
 def _marks(text: str) -> list[str]:
-    """The decimal marks with which the text is a number."""
+    """Return the decimal marks with which the text is a number."""
     return [mark for mark, pattern in _WITH_MARK.items() if pattern.fullmatch(text)]
 
 
@@ -85,6 +94,7 @@ def _value(text: str, mark: str) -> float:
 
 
 def _to_special(text: str) -> float:
+    """Read a spreadsheet's error or an infinity, or raise `ValueError` with what the text is."""
     if SPREADSHEET_ERROR.fullmatch(text):
         return math.nan
     if re.fullmatch(r"[+-]?inf(inity)?", text, re.IGNORECASE | re.ASCII):

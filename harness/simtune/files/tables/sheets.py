@@ -25,11 +25,15 @@ class Sheet:
     line_word: str = "line"
 
     def place(self, number: int) -> str:
+        """Name a line of this sheet for a message."""
         return f"{self.name}, {self.line_word} {number}"
 
 
 def read_sheets(path: Path) -> list[Sheet]:
-    """A text gives one sheet for each separator; the one that shows the header is right."""
+    """Read a workbook's sheets, or a text file as one sheet for each possible separator.
+
+    Of the latter, the one that shows the header is right.
+    """
     try:
         with path.open("rb") as stream:
             data = stream.read(MAX_FILE_BYTES + 1)
@@ -53,14 +57,23 @@ def read_sheets(path: Path) -> list[Sheet]:
         raise StudyError(f"{path} is damaged: {error}") from error
     if "\0" in text:
         raise StudyError(f"{path} is not a table; save it as .xlsx, or as CSV in UTF-8")
-    return [Sheet(str(path), _split(str(path), text, s), s) for s in SEPARATORS]
+    return [
+        Sheet(str(path), _split(str(path), text, separator), separator) for separator in SEPARATORS
+    ]
 
 
 def split_first_column(sheet: Sheet, lines: Iterable[Line], separator: str) -> Sheet:
-    """German Excel opens a comma-separated file as one column, and saves it that way."""
-    texts = ((n, sheet.separator.join(map(str, cells))) for n, cells in lines)
-    again = ((n, cells) for n, text in texts for _, cells in _split(sheet.name, text, separator))
-    return Sheet(sheet.name, again, separator, sheet.line_word)
+    """Split lines again whose first cell holds the whole row.
+
+    German Excel opens a comma-separated file as one column, and saves it that way.
+    """
+    texts = ((number, sheet.separator.join(map(str, cells))) for number, cells in lines)
+    split = (
+        (number, cells)
+        for number, text in texts
+        for _, cells in _split(sheet.name, text, separator)
+    )
+    return Sheet(sheet.name, split, separator, sheet.line_word)
 
 
 def _split(name: str, text: str, separator: str) -> Iterator[Line]:

@@ -20,33 +20,43 @@ _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\u00ad"))
 
 @dataclass(frozen=True)
 class Row:
+    """One row below the header."""
+
     place: str  # like "table.csv, line 7"
     cells: list[Cell]  # at least one for each heading
 
     def text(self, column: int) -> str:
+        """Return a cell as text, and a workbook's whole number without its decimal point."""
         cell = self.cells[column]
         return cell.strip() if isinstance(cell, str) else repr(cell).removesuffix(".0")
 
 
 @dataclass(frozen=True)
 class Table:
+    """A header and the rows below it. A workbook's `separator` is empty."""
+
     header: Header
     rows: list[Row]
     separator: str
 
     def numbers(self, columns: Iterable[int]) -> "Numbers":
-        """A reader of these columns, which together show whether 1.234 is above a thousand."""
+        """Return a reader of these columns, which together show what 1.234 means."""
         cells = (row.cells[column] for column in columns for row in self.rows)
         return Numbers(self.header, decimal_mark(cells, self.separator))
 
 
 @dataclass(frozen=True)
 class Numbers:
+    """Reads a table's cells as numbers. `mark` is the decimal mark, or None if it is in doubt."""
+
     header: Header
     mark: str | None
 
     def read(self, row: Row, column: int, unit: str = "") -> float | None:
-        """None for a blank, NaN for an error like #DIV/0!. The cell may end in `unit`."""
+        """Return a cell's number: None for a blank, and NaN for an error like #DIV/0!.
+
+        The cell may end in `unit`.
+        """
         cell = row.cells[column]
         if unit and isinstance(cell, str) and is_number(bare := cell.removesuffix(unit).strip()):
             cell = bare
@@ -69,7 +79,9 @@ def read_table(
 
 
 @dataclass(frozen=True)
-class _Candidate:
+class _PossibleHeader:
+    """A line near the top of a sheet, taken as its header."""
+
     sheet: Sheet  # its lines begin below the header
     header: Header
     missing: list[Names]
@@ -78,7 +90,7 @@ class _Candidate:
 
     @property
     def rank(self) -> tuple[int, int, int, bool]:
-        """The least is the likeliest header. A title may well hold a needed word."""
+        """A sort key that puts the likeliest header first. A title may well hold a needed word."""
         width = sum(map(bool, self.header.headings))
         return len(self.missing), -self.optional, -width, self.is_split_again
 
@@ -86,10 +98,14 @@ class _Candidate:
 def _find_table(
     path: Path, needed: Sequence[Names], optional: Sequence[Names]
 ) -> tuple[Sheet, Header]:
-    found = [c for sheet in read_sheets(path) for c in _candidates(sheet, needed, optional)]
+    found = [
+        header
+        for sheet in read_sheets(path)
+        for header in _possible_headers(sheet, needed, optional)
+    ]
     if not found:
         raise StudyError(f"{path} is empty")
-    best = min(found, key=lambda candidate: candidate.rank)
+    best = min(found, key=lambda header: header.rank)
     if best.missing:
         raise StudyError(
             f"{best.header.place}: no column {' or '.join(map(repr, best.missing[0][:3]))}. "
@@ -104,29 +120,34 @@ def _find_table(
     return best.sheet, best.header
 
 
-def _candidates(
+def _possible_headers(
     sheet: Sheet, needed: Sequence[Names], optional: Sequence[Names]
-) -> Iterator[_Candidate]:
+) -> Iterator[_PossibleHeader]:
     lines = _filled(sheet.lines)
     top = list(islice(lines, HEADER_WITHIN))
     for index, (number, cells) in enumerate(top):
         if index and sum(map(is_number, cells)) > len(cells) / 2:
             continue
         below = chain(top[index + 1 :], lines)
-        ways = [(replace(sheet, lines=below), cells)]
-        for separator in (s for s in ",;" if len(cells) == 1 and s in str(cells[0])):
-            split = split_first_column(sheet, chain([top[index]], below), separator)
-            ways.append((split, next(split.lines)[1]))
-        for way, headings in ways:
+        unsplit = replace(sheet, lines=below)
+        readings = [(unsplit, cells)]
+        for separator in ",;":
+            if len(cells) == 1 and separator in str(cells[0]):
+                split = split_first_column(sheet, chain([top[index]], below), separator)
+                readings.append((split, next(split.lines)[1]))
+        for reading, headings in readings:
             header = Header(sheet.place(number), list(map(str, headings)))
-            missing = [names for names in needed if not header.has(names)]
-            yield _Candidate(
-                way, header, missing, sum(map(header.has, optional)), way is not ways[0][0]
+            yield _PossibleHeader(
+                reading,
+                header,
+                missing=[names for names in needed if not header.has(names)],
+                optional=sum(map(header.has, optional)),
+                is_split_again=reading is not unsplit,
             )
 
 
 def _filled(lines: Iterable[Line]) -> Iterator[Line]:
-    """The lines that hold anything, without stray spaces and empty cells at the end."""
+    """Yield the lines that hold anything, without stray spaces and empty cells at the end."""
     for number, raw in lines:
         cells = [_tidy(cell) if isinstance(cell, str) else cell for cell in raw]
         while cells and cells[-1] == "":
@@ -136,7 +157,7 @@ def _filled(lines: Iterable[Line]) -> Iterator[Line]:
 
 
 def _tidy(text: str) -> str:
-    """A cell of several lines keeps them all, for `_check_quotes`."""
+    """Strip invisible characters and outer spaces. Several lines stay, for `_check_quotes`."""
     visible = text if text.isascii() else text.translate(_INVISIBLE)
     return visible if "\n" in visible else visible.strip().rstrip("\x1a")
 
@@ -152,7 +173,9 @@ def _rows(sheet: Sheet, header: Header, needed: Sequence[Names]) -> Iterator[Row
         row = Row(sheet.place(number), cells + [""] * (width - len(cells)))
         if sheet.separator:
             _check_quotes(row, sheet.separator, width)
-        is_header = all(loosely(row.text(c)) == loosely(header.headings[c]) for c in columns)
+        is_header = all(
+            loosely(row.text(column)) == loosely(header.headings[column]) for column in columns
+        )
         if is_header or _is_comment(row.text(0), is_needed=0 in columns):
             continue
         if sheet.separator == "," and len(cells) > width:
@@ -169,7 +192,7 @@ def _is_comment(first: str, is_needed: bool) -> bool:
 
 
 def _check_quotes(row: Row, separator: str, width: int) -> None:
-    """A stray quote makes one cell of the rows that follow, which would be lost unseen."""
+    """Refuse a stray quote, which makes one cell of the rows that follow and so hides them."""
     for cell in row.cells:
         if isinstance(cell, str) and "\n" in cell:
             swallowed = (line.split(separator) for line in cell.split("\n")[1:])

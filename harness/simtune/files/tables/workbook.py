@@ -19,6 +19,7 @@ EXCEL_ROWS = 1_048_576
 
 
 def read_workbook(name: str, data: bytes) -> list[Sheet]:
+    """Return the visible sheets of the workbook in `data`. `name` is for messages."""
     with _reading(name):
         unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist())
     if unpacked > MAX_UNPACKED_BYTES:
@@ -35,7 +36,10 @@ def read_workbook(name: str, data: bytes) -> list[Sheet]:
 
 
 def _lines(name: str, data: bytes, sheet: Any) -> Iterator[Line]:
-    """openpyxl gives formulas or their results. Only both show that a result was never saved."""
+    """Yield a sheet's rows, with each formula's saved result.
+
+    openpyxl gives formulas or their results. Only both show that a result was never saved.
+    """
     rows, results = _rows(name, sheet), None
     for number, row in rows:
         computed = row
@@ -49,6 +53,7 @@ def _lines(name: str, data: bytes, sheet: Any) -> Iterator[Line]:
 
 
 def _rows(name: str, sheet: Any) -> Iterator[tuple[int, tuple[Any, ...]]]:
+    """Yield the rows that have cells, with their numbers."""
     sheet.reset_dimensions()  # some programs store a wrong size
     rows, numbers = sheet.iter_rows(), count(1)
     while True:
@@ -72,6 +77,7 @@ def _cell(written: Any, computed: Any) -> Cell:
 
 @contextmanager
 def _reading(name: str) -> Iterator[None]:
+    """Turn any error in reading the workbook into a `StudyError`."""
     try:
         with warnings.catch_warnings(action="ignore"):  # about styles that it does not know
             yield

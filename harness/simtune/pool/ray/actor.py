@@ -18,12 +18,12 @@ from simtune.pool.scratch import scratch_folder
 from simtune.pool.worker import Reply, Responder, Worker
 from simtune_bridge.processes import orphans, system
 
-OUTPUT_BYTES = 2**16  # of a node's log, sent home with each reply
+OUTPUT_BYTES = 2**16  # of a node's log, sent to the driver with each reply
 
 
 @dataclass(frozen=True)
 class Launch:
-    """A worker, and what makes its actor feel like the driver's own process."""
+    """A worker, and what its actor needs in order to run it as the driver's own process would."""
 
     worker: bytes  # pickled, since only the actor may import the user's code
     log: Path
@@ -34,12 +34,12 @@ class Launch:
 
 
 class Actor:
-    """On the driver's machine."""
+    """The actor that holds one worker on the driver's machine."""
 
     def start(self, launch: Launch) -> Reply:
         try:
             orphans.sweep()  # the last engine of this seat may still hold its licence
-            self.responder = Responder(self._settle_in(launch))
+            self.responder = Responder(self._set_up(launch))
         except Exception as error:
             return Reply("fatal", JobError(f"A worker could not be set up: {error!r}"))
         return self.responder.start()
@@ -50,7 +50,8 @@ class Actor:
     def close(self) -> Reply:
         return self.responder.close()
 
-    def _settle_in(self, launch: Launch) -> Worker:
+    def _set_up(self, launch: Launch) -> Worker:
+        """Take on the driver's variables, import path and folder, and unpickle the worker."""
         for name, value in launch.variables.items():
             os.environ.pop(name, None)
             if value is not None:
@@ -63,7 +64,10 @@ class Actor:
 
 
 class NodeActor(Actor):
-    """On a cluster. It writes only to its own node, and sends its output home with each reply."""
+    """The actor that holds one worker on a cluster's node.
+
+    It writes only to its own node, and sends its output to the driver with each reply.
+    """
 
     def __init__(self, model_archive: channel.ModelArchive, archive: list[Any]) -> None:
         self.model_archive = model_archive
@@ -82,7 +86,7 @@ class NodeActor(Actor):
         with self.undo:
             return self._with_output(super().close())
 
-    def _settle_in(self, launch: Launch) -> Worker:
+    def _set_up(self, launch: Launch) -> Worker:
         import ray  # the driver imports this module too, and must stay free of Ray
 
         scratch = self.undo.enter_context(scratch_folder(f"{self.model_archive.scratch.name}-node"))
@@ -110,7 +114,10 @@ def _import_path_on_node(launch: Launch) -> list[str]:
 
 
 def _end_with_parent(raylet: int) -> None:
-    """Ray takes a raylet that is dead but not yet reaped for alive, and would keep the licence."""
+    """Exit once the raylet has died.
+
+    Ray takes a raylet that is dead but not yet reaped for alive, and would keep the licence.
+    """
     while os.getppid() == raylet:
         time.sleep(1)
     os._exit(1)

@@ -28,14 +28,14 @@ class HostConfig:
 
 
 def send(stream: IO[bytes], *messages: tuple[object, ...]) -> None:
-    """A broken pipe is not reported here: the reading side sees the same death."""
+    """Write messages. A broken pipe is not reported here: the reading side sees the same death."""
     with contextlib.suppress(BrokenPipeError):
         stream.write(b"".join(map(pickle.dumps, messages)))
         stream.flush()
 
 
 def receive(stream: IO[bytes]) -> Iterator[Any]:
-    """Each message, until the other side is gone."""
+    """Yield each message, until the other side is gone."""
     with contextlib.suppress(EOFError, pickle.UnpicklingError):
         while True:
             yield pickle.load(stream)

@@ -26,7 +26,10 @@ _PRIVATE_INSTANCE = {
 
 
 def private_environment(home: Path) -> dict[str, str]:
-    """For a Ray that we start: loopback only, a fresh token in `home`, and no probes."""
+    """Return the environment for a Ray that we start.
+
+    It has loopback only, a fresh token in `home`, and no probes.
+    """
     home.mkdir(exist_ok=True)
     # Only the presence of this file stops Ray asking cloud metadata addresses where it runs.
     (home / "ray_bootstrap_config.yaml").write_text("{}\n", encoding="ascii")
@@ -42,12 +45,15 @@ def private_environment(home: Path) -> dict[str, str]:
 
 
 def cluster_environment(address: str) -> dict[str, str]:
-    """For joining a cluster that the user runs, with the user's own token."""
+    """Return the environment for joining the user's cluster, with the user's own token."""
     is_loopback = address.startswith(("127.", "localhost:", "[::1]"))
     loopback = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"} if is_loopback else {}
     return {**os.environ, **_EVERY_CONNECTION, **loopback}
 
 
 def replaced_variables() -> dict[str, str | None]:
-    """What an actor puts back, so that simulators find the user's licences and preferences."""
+    """Return the user's values of the variables by which a private Ray gets another home.
+
+    An actor puts them back, so that simulators find the user's licences and preferences.
+    """
     return {name: os.environ.get(name) for name in ("HOME", "USERPROFILE", "PYTHONUSERBASE")}

@@ -39,7 +39,9 @@ NODE_ERRORS = (
 
 
 @dataclass
-class Hosted:
+class HostedActor:
+    """A worker's actor. `placed` is done once Ray has found it a node."""
+
     actor: Any
     log: Path
     since: float
@@ -47,26 +49,30 @@ class Hosted:
 
 
 class RayHost:
-    """One thread does all of the work. Orders and finished calls reach it as `events`."""
+    """Carries out the driver's requests on Ray's actors.
+
+    One thread does all of the work. Requests and finished calls reach it as `events`.
+    """
 
     def __init__(self, site: Site, to_driver: IO[bytes]) -> None:
         self.site, self.to_driver = site, to_driver
-        self.hosted: dict[int, Hosted] = {}
+        self.hosted: dict[int, HostedActor] = {}
         self.events: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
 
     def listen(self, from_driver: IO[bytes]) -> None:
+        """Queue the driver's requests, and exit the process when the driver is gone."""
         for method, *arguments in channel.receive(from_driver):
             self.events.put(partial(getattr(self, method), *arguments))
         os._exit(0)
 
     def serve(self) -> None:
-        """Until Ray dies."""
+        """Handle events and send heartbeats until Ray dies."""
         next_heartbeat = time.monotonic() + HEARTBEAT_SECONDS
         while True:
             with contextlib.suppress(queue.Empty):
                 self.events.get(timeout=1.0)()
             if time.monotonic() > next_heartbeat:
-                if not self.site.examine():
+                if not self.site.check_health():
                     return
                 self._heartbeat()
                 next_heartbeat = time.monotonic() + HEARTBEAT_SECONDS
@@ -78,27 +84,30 @@ class RayHost:
             channel.send(self.to_driver, (worker_id, Reply("refused", message=str(refusal))))
             return
         placed = actor.__ray_ready__.remote().future()
-        self.hosted[worker_id] = Hosted(actor, launch.log, time.monotonic(), placed)
-        self._await(worker_id, actor.start.remote(launch))
+        self.hosted[worker_id] = HostedActor(actor, launch.log, time.monotonic(), placed)
+        self._answer_when_done(worker_id, actor.start.remote(launch))
 
     def run(self, worker_id: int, task: Any, receipt: Path) -> None:
         call = self.hosted[worker_id].actor.run.remote(task, receipt)
-        self._await(worker_id, call, None if self.site.is_local else (receipt, task))
+        self._answer_when_done(worker_id, call, None if self.site.is_local else (receipt, task))
 
     def close(self, worker_id: int) -> None:
-        self._await(worker_id, self.hosted[worker_id].actor.close.remote())
+        self._answer_when_done(worker_id, self.hosted[worker_id].actor.close.remote())
 
     def kill(self, worker_id: int) -> None:
         if hosted := self.hosted.pop(worker_id, None):
             ray.kill(hosted.actor)
 
-    def _await(self, worker_id: int, call: Any, receipt: tuple[Path, Any] | None = None) -> None:
+    def _answer_when_done(
+        self, worker_id: int, call: Any, receipt: tuple[Path, Any] | None = None
+    ) -> None:
         answer = partial(self._answer, worker_id, self.hosted[worker_id].log, receipt)
         call.future().add_done_callback(lambda done: self.events.put(partial(answer, done)))
 
     def _answer(
         self, worker_id: int, log: Path, receipt: tuple[Path, Any] | None, done: Future[Reply]
     ) -> None:
+        """Send the driver a finished call's reply. For a node, write its receipt and log first."""
         if worker_id not in self.hosted:
             return
         reply = _reply_of(done)
@@ -113,13 +122,17 @@ class RayHost:
         channel.send(self.to_driver, (worker_id, reply))
 
     def _heartbeat(self) -> None:
+        """Tell the driver that Ray is alive, and which actors are still waiting for a node."""
         channel.send(self.to_driver, (None, Reply("ok")))
-        for worker_id, hosted in {} if self.site.is_local else self.hosted.items():
+        if self.site.is_local:
+            return
+        for worker_id, hosted in self.hosted.items():
             if not hosted.placed.done() and time.monotonic() > hosted.since + PLACING_SECONDS:
                 channel.send(self.to_driver, (worker_id, Reply("unplaced")))
 
 
 def _reply_of(done: Future[Reply]) -> Reply:
+    """Return a call's reply, or one that says how Ray lost the worker."""
     lost_node = Reply("evicted", message="the worker's node was lost")
     try:
         return done.result()

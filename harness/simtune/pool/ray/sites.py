@@ -17,23 +17,27 @@ from simtune.pool.ray.channel import HostConfig, ModelArchive
 
 OBJECT_STORE_BYTES = 100 * 2**20  # tasks and replies are small; the default is 30% of memory
 VITAL = ("gcs_server", "raylet")
-LOOK_SECONDS = 0.25  # how soon the death of one is noticed
+POLL_SECONDS = 0.25  # how soon the death of one is noticed
 
 
 class Site(Protocol):
+    """A running Ray, in which actors can be made."""
+
     is_local: bool  # its actors write receipts and logs themselves, and never wait for a node
 
     def new_actor(self) -> Any:
-        """Raises `LicenceRefused` if other jobs hold every seat."""
+        """Make an actor. Raises `LicenceRefused` if other jobs hold every seat."""
 
     def is_alive(self) -> bool:
-        """A quick look."""
+        """Say whether Ray's processes are running, without asking Ray itself."""
 
-    def examine(self) -> bool:
-        """A closer look, now and then. It hangs if Ray's control server does."""
+    def check_health(self) -> bool:
+        """Ask Ray itself whether it is alive, and tidy its logs. This hangs if Ray does."""
 
 
 class PrivateRay:
+    """A Ray that this process starts for one job, with its files in `folder`."""
+
     is_local = True
 
     def __init__(self, workers: int, folder: Path) -> None:
@@ -62,22 +66,27 @@ class PrivateRay:
             return all(each.is_running() and each.status() != "zombie" for each in self.vital)
         return False
 
-    def examine(self) -> bool:
+    def check_health(self) -> bool:
         prune_worker_logs(self.logs)
         return any(node["Alive"] for node in ray.nodes())  # type: ignore[no-untyped-call]
 
     def _end_with_ray(self) -> None:
-        """In a thread, since any call to a dead Ray may hang for minutes, `ray.init` too."""
+        """Exit the process once a vital process of Ray has died.
+
+        This runs in a thread, since any call to a dead Ray may hang for minutes, `ray.init` too.
+        """
         while self.is_alive():
             if len(self.vital) < len(VITAL):
                 with contextlib.suppress(psutil.NoSuchProcess):
                     children = psutil.Process().children()
                     self.vital |= {child for child in children if child.name() in VITAL}
-            time.sleep(LOOK_SECONDS)
+            time.sleep(POLL_SECONDS)
         os._exit(1)
 
 
 class Cluster:
+    """The user's own Ray cluster, which this process joins."""
+
     is_local = False
 
     def __init__(
@@ -110,11 +119,12 @@ class Cluster:
     def is_alive(self) -> bool:
         return True  # without its control server, Ray ends this process by itself
 
-    def examine(self) -> bool:
+    def check_health(self) -> bool:
         return True
 
 
 def open_site(config: HostConfig, folder: Path) -> Site:
+    """Join the cluster that `config` names, or else start a private Ray in `folder`."""
     if config.address:
         assert config.model_archive
         return Cluster(config.address, config.model_archive, config.licence, config.seats)

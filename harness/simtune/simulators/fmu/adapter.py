@@ -21,6 +21,8 @@ from simtune_bridge.processes.guardian import GuardedProcess
 
 
 class FmuSimulator(Simulator):
+    """Extracts the FMU once, and sends each simulation to a host process."""
+
     def __init__(self, settings: FmuSettings, context: Context) -> None:
         self.settings = settings
         self.context = context

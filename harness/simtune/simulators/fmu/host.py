@@ -25,6 +25,7 @@ def send(stream: IO[bytes], message: object) -> None:
 
 
 def serve() -> None:
+    """Read the experiment from standard input, and then answer each request until it closes."""
     # The FMU may print or read, so the standard streams must not carry the messages.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

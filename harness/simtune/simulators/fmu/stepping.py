@@ -51,12 +51,16 @@ StartValues = list[tuple[Element, Input]]
 
 @dataclass(frozen=True)
 class Output:
+    """A signal, and the key in `REDUCTIONS` that turns its trace into one number."""
+
     signal: Element
     reduce: str
 
 
 @dataclass(frozen=True)
 class Times:
+    """The start, the stop and the communication step of a simulation, in seconds."""
+
     start: float
     stop: float
     step: float
@@ -70,12 +74,14 @@ class Times:
 
     @property
     def steps(self) -> int:
+        """The number of steps in a whole simulation."""
         duration = self.stop - self.start
         if self.can_shorten:
             return math.ceil((duration - self.slack) / self.step)
         return math.floor((duration + self.slack) / self.step)
 
     def after(self, steps: int) -> float:
+        """Return the time after so many steps, which is never past the stop."""
         return min(self.start + steps * self.step, self.stop)
 
 
@@ -97,7 +103,7 @@ def simulate(experiment: Experiment, start_values: StartValues) -> dict[str, flo
     try:
         run = _Run(experiment, fmu, start_values)
         is_stepped = description.coSimulation is not None and description.fmiVersion != "1.0"
-        result = run.co_simulate() if is_stepped else run.leave_to_fmpy()
+        result = run.co_simulate() if is_stepped else run.simulate_with_fmpy()
     finally:
         fmu.freeInstance()
     time = np.asarray(result["time"])
@@ -134,6 +140,8 @@ def _whole_values(start_values: StartValues) -> dict[str, Any]:
 
 
 class _Run:
+    """One instance of the FMU, with its start values and the signals to record."""
+
     def __init__(self, experiment: Experiment, fmu: Any, start_values: StartValues) -> None:
         self.experiment, self.times, self.fmu = experiment, experiment.times, fmu
         self.start_values = start_values
@@ -148,7 +156,7 @@ class _Run:
         self.description = copy.copy(experiment.description)
         self.description.modelVariables = list(renamed.values())
         self.unset = _whole_values(start_values)
-        if any(e.variable.causality == "structuralParameter" for e, _ in start_values):
+        if any(element.variable.causality == "structuralParameter" for element, _ in start_values):
             fmu.enterConfigurationMode()
             self.unset = self._set("structuralParameter")
             fmu.exitConfigurationMode()
@@ -169,7 +177,7 @@ class _Run:
         self._check_end(time)
         return recorder.result()
 
-    def leave_to_fmpy(self) -> Any:
+    def simulate_with_fmpy(self) -> Any:
         """Simulate an FMU that needs a solver, or one of FMI 1."""
         calls = itertools.count()
 
@@ -253,7 +261,8 @@ class _Run:
             for element, value in self.start_values
             if element.variable.causality == "parameter" and not isinstance(value, str)
         ]
-        recorder = Recorder(self.fmu, self.description, [_key(e.variable) for e, _ in given])
+        keys = [_key(element.variable) for element, _ in given]
+        recorder = Recorder(self.fmu, self.description, keys)
         recorder.sample(self.times.start)
         held = recorder.result()
         for element, value in given:

@@ -58,12 +58,14 @@ class Variables:
         self.start_values(baseline)
 
     def signal(self, name: str) -> Element:
+        """Find a number that can be recorded."""
         element = self._find(name, "signal", self.by_name)
         if element.variable.type in NOT_NUMBERS:
             raise self._refusal(name, f"is a {element.variable.type}, and no number")
         return element
 
     def parameter(self, name: str) -> Element:
+        """Find a variable or an element that can be set before a simulation."""
         settable = (key for key, variable in self.by_name.items() if not _obstacle(variable))
         element = self._find(name, "parameter", settable)
         if obstacle := _obstacle(element.variable):
@@ -92,6 +94,7 @@ class Variables:
         return start_values
 
     def _find(self, name: str, noun: str, known: Iterable[str]) -> Element:
+        """Find a variable or an element. `noun` and `known` word the error for a wrong name."""
         match = None if name in self.by_name else _INDEXED.fullmatch(name)
         variable = self.by_name.get(match[1] if match else name)
         if variable is None or (match and not variable.shape):
@@ -151,7 +154,8 @@ def _convert(variable: Any, value: Input) -> Input:
     if value % 1:
         raise ValueError("it takes whole numbers. Give such a parameter integer = true")
     if items and value not in items.values():
-        raise ValueError(f"it takes {', '.join(f'{n} ({name})' for name, n in items.items())}")
+        choices = ", ".join(f"{number} ({name})" for name, number in items.items())
+        raise ValueError(f"it takes {choices}")
     least, most = _whole_range(variable.type)
     if not least <= value <= most:
         raise ValueError(f"its type, {variable.type}, holds {least} to {most}")

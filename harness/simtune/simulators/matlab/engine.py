@@ -49,7 +49,7 @@ class EngineSimulator(Simulator, Generic[Settings]):
 
     def start(self) -> None:
         settings, context = self.settings, self.context
-        self._wait_for_turn()
+        self._stagger_launch()
         with _translated(JobError):
             self._engine = Engine(
                 settings.program(),
@@ -81,7 +81,7 @@ class EngineSimulator(Simulator, Generic[Settings]):
         return self._engine
 
     def set_up(self, action: str, **arguments: object) -> None:
-        """One step of the start, where an error is the study's fault."""
+        """Run one step of the start, where an error is the study's fault."""
         try:
             with _translated(StudyError):
                 self.engine.call(action, self.settings.start_timeout, **arguments)
@@ -105,15 +105,18 @@ class EngineSimulator(Simulator, Generic[Settings]):
         )
 
     def run(self, action: str, parameters: Mapping[str, Input], timeout: float | None) -> object:
-        """One simulation, where an error is the candidate's fault."""
+        """Run one simulation, where an error is the candidate's fault."""
         given = (parameters[name] for name in self.context.defaults)
         values = [value if isinstance(value, str | bool) else float(value) for value in given]
         self._simulations += 1
         with _translated(SimulationFailed):
             return _outputs(self.engine.call(action, timeout, values=values))
 
-    def _wait_for_turn(self) -> None:
-        """Launches at the same moment contend for the licence server and the preferences."""
+    def _stagger_launch(self) -> None:
+        """Wait until `stagger` seconds have passed since the job's last launch.
+
+        Launches at the same moment contend for the licence server and the preferences.
+        """
         if not self.settings.stagger:
             return
         record = self.context.scratch / "last-launch"
@@ -136,12 +139,13 @@ def _refuse_hidden_files(work: Path, path: list[Path]) -> None:
 
 
 def check_targets(targets: Iterable[str], context: Context) -> None:
+    """Refuse a target for a parameter that the study does not have."""
     for name in targets:
         if name not in context.defaults:
             raise StudyError(f"simulator.targets: the study has no parameter {name!r}")
 
 
-def samples(name: str, context: Context) -> list[float]:
+def sample_values(name: str, context: Context) -> list[float]:
     """Pick numbers that the study may give a parameter. What holds these can hold the others."""
     default = context.defaults[name]
     numbers = [] if isinstance(default, str) else [float(default)]
@@ -154,7 +158,8 @@ def samples(name: str, context: Context) -> list[float]:
     return [*numbers, lower, upper, lower + (upper - lower) / math.pi]  # on no round step
 
 
-def place(name: str, target: str | None) -> list[names.Step]:
+def parse_place(name: str, target: str | None) -> list[names.Step]:
+    """Return the steps to the place that a parameter sets: its target, or else its own name."""
     try:
         return names.parse(target or name)
     except ValueError as error:
@@ -162,6 +167,7 @@ def place(name: str, target: str | None) -> list[names.Step]:
 
 
 def check_distinct(places: Mapping[str, list[names.Step]]) -> None:
+    """Refuse two parameters of which one would overwrite the other."""
     try:
         names.check_distinct(places)
     except ValueError as error:
@@ -169,6 +175,7 @@ def check_distinct(places: Mapping[str, list[names.Step]]) -> None:
 
 
 def _outputs(reply: Mapping[str, Any]) -> object:
+    """Return the named outputs in an engine's reply, or its one number without a name."""
     pairs = zip(reply["names"], reply["values"], strict=True)
     outputs = {name or "": value for name, value in pairs}
     if "" in outputs and len(outputs) > 1:
@@ -184,7 +191,9 @@ def _translated(code_error: type[Exception]) -> Iterator[None]:
     except CodeError as error:
         raise SPECIAL_ERRORS.get(error.identifier, code_error)(str(error)) from None
     except NoLicence as error:
-        raise (JobError if error.permanent else LicenceRefused)(str(error)) from None
+        if error.permanent:
+            raise JobError(str(error)) from None
+        raise LicenceRefused(str(error)) from None
     except NotInstalled as error:
         raise JobError(f"{error}\n{MOCK_HINT}") from None
     except EngineTimeout as error:

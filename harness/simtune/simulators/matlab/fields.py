@@ -10,6 +10,8 @@ from simtune_bridge.matlab import names
 
 
 def ending_in(*suffixes: str) -> AfterValidator:
+    """Make a validator for files with one of these suffixes, whose code MATLAB can call by name."""
+
     def check(path: Path) -> Path:
         if path.suffix not in suffixes:
             raise ValueError(f"{path.name!r} must end in {' or '.join(suffixes)}")
@@ -32,6 +34,7 @@ def _place(text: str) -> str:
 
 
 def _sendable(value: JsonValue) -> JsonValue:
+    """Refuse a value that MATLAB cannot hold, at any depth."""
     if value is None:
         raise ValueError("MATLAB has no value for None")
     if isinstance(value, dict):

@@ -11,14 +11,11 @@ from simtune.simulators.matlab.engine import (
     EngineSimulator,
     check_distinct,
     check_targets,
-    place,
-    samples,
+    parse_place,
+    sample_values,
 )
 from simtune.simulators.matlab.fields import Data, MFile, Place
-from simtune.simulators.matlab.settings import (
-    EngineSettings,
-    requiring_installation,
-)
+from simtune.simulators.matlab.settings import EngineSettings, requiring_installation
 from simtune_bridge.errors import NotInstalled
 from simtune_bridge.matlab import engine, installation
 
@@ -36,7 +33,6 @@ class FunctionSettings(EngineSettings):
         return [self.function]
 
     def build(self, context: Context) -> Simulator:
-
         return FunctionSimulator(self, context)
 
     def dead_parameter_causes(self) -> list[str]:
@@ -86,12 +82,14 @@ class OctaveSettings(FunctionSettings):
 
 
 class FunctionSimulator(EngineSimulator[FunctionSettings]):
-    """The kinds `matlab` and `octave`."""
+    """Calls an .m function in MATLAB or Octave, with the parameters in a struct."""
 
     def start(self) -> None:
         targets = self.settings.targets
         check_targets(targets, self.context)
-        self._places = {name: place(name, targets.get(name)) for name in self.context.defaults}
+        self._places = {
+            name: parse_place(name, targets.get(name)) for name in self.context.defaults
+        }
         check_distinct(self._places)
         super().start()
 
@@ -102,7 +100,7 @@ class FunctionSimulator(EngineSimulator[FunctionSettings]):
             name=self.settings.function.stem,
             extra=self.settings.arguments,
             targets=[
-                {"name": name, "steps": steps, "samples": samples(name, self.context)}
+                {"name": name, "steps": steps, "samples": sample_values(name, self.context)}
                 for name, steps in self._places.items()
             ],
             output=self.context.output or "",

@@ -25,6 +25,7 @@ MATLAB_OPTIONS = ("-nodesktop", "-nosplash", "-singleCompThread") + (
 
 @contextmanager
 def requiring_installation() -> Iterator[None]:
+    """Turn a missing MATLAB or Octave into a `JobError` that also points to the mock."""
     try:
         yield
     except NotInstalled as error:
@@ -66,7 +67,7 @@ class EngineSettings(SimulatorSettings):
 
     @abstractmethod
     def code(self) -> list[Path]:
-        """The files that this kind calls or loads. Their folders go on the path."""
+        """List the files that this kind calls or loads. Their folders go on the path."""
 
     def files(self) -> list[Path]:
         return [*self.code(), *self.init, *self.path]
@@ -75,6 +76,7 @@ class EngineSettings(SimulatorSettings):
         return [*self.code(), *(file for file in self.init if file.suffix == ".m")]
 
     def program(self) -> engine.Program:
+        """Describe how to start the engine."""
         return engine.matlab(self.options)
 
     def preflight(self) -> None:

@@ -15,13 +15,11 @@ from simtune.simulators.matlab.engine import (
     EngineSimulator,
     check_distinct,
     check_targets,
-    place,
-    samples,
+    parse_place,
+    sample_values,
 )
 from simtune.simulators.matlab.fields import Identifier, MFile, Place, ending_in
-from simtune.simulators.matlab.settings import (
-    EngineSettings,
-)
+from simtune.simulators.matlab.settings import EngineSettings
 from simtune_bridge.matlab.names import Step
 
 # Time for Simulink to act on its own limit, before the call is cancelled.
@@ -99,10 +97,12 @@ class SimulinkSettings(EngineSettings):
     )
 
     def code(self) -> list[Path]:
-        return [self.builder or self.model, *filter(None, [self.postprocess])]
+        files = [self.builder or self.model]
+        if self.postprocess:
+            files.append(self.postprocess)
+        return files
 
     def build(self, context: Context) -> Simulator:
-
         return SimulinkSimulator(self, context)
 
     def scenario_inputs(self, name: str, inputs: Mapping[str, Input]) -> dict[str, Input]:
@@ -127,6 +127,8 @@ class SimulinkSettings(EngineSettings):
 
 
 class SimulinkSimulator(EngineSimulator[SimulinkSettings]):
+    """Loads the model in MATLAB, and simulates it with each candidate's values."""
+
     def start(self) -> None:
         self._targets = self._read_targets()
         super().start()
@@ -141,7 +143,7 @@ class SimulinkSimulator(EngineSimulator[SimulinkSettings]):
         self.set_up(
             "load_model",
             model=settings.model.stem,
-            file=str(self._built(settings.builder) if settings.builder else settings.model),
+            file=str(self._build_once(settings.builder) if settings.builder else settings.model),
             targets=self._targets,
             outputs=self._outputs(),
             output=self.context.output or "",
@@ -154,11 +156,12 @@ class SimulinkSimulator(EngineSimulator[SimulinkSettings]):
 
     def simulate(self, parameters: dict[str, float]) -> object:
         timeout = self.context.timeout
-        deadline = timeout and timeout + min(STOPPING_SECONDS, timeout / 2)
-        return self.run("run_model", parameters, deadline)
+        if timeout:
+            timeout += min(STOPPING_SECONDS, timeout / 2)
+        return self.run("run_model", parameters, timeout)
 
-    def _built(self, builder: Path) -> Path:
-        """The job's one copy of the model. It appears whole or not at all."""
+    def _build_once(self, builder: Path) -> Path:
+        """Build the model unless another seat has, and return its file, which appears whole."""
         model = self.settings.model
         shared = self.context.scratch / "built" / model.name
         shared.parent.mkdir(exist_ok=True)
@@ -172,6 +175,7 @@ class SimulinkSimulator(EngineSimulator[SimulinkSettings]):
         return shared
 
     def _read_targets(self) -> list[dict[str, object]]:
+        """Check where each parameter goes, and describe that for the .m code."""
         check_targets(self.settings.targets, self.context)
         targets: list[dict[str, object]] = []
         places: dict[str, list[Step]] = {}
@@ -181,9 +185,9 @@ class SimulinkSimulator(EngineSimulator[SimulinkSettings]):
                 places[name] = [f"{target.block}/", target.parameter]
                 targets.append({"name": name, "block": target.block, "parameter": target.parameter})
             else:
-                steps, workspace = place(name, target.variable), target.workspace or ""
+                steps, workspace = parse_place(name, target.variable), target.workspace or ""
                 places[name] = [workspace, *steps]
-                numbers = samples(name, self.context)
+                numbers = sample_values(name, self.context)
                 targets.append(
                     {"name": name, "steps": steps, "workspace": workspace, "samples": numbers}
                 )

@@ -1,4 +1,4 @@
-"""A user's Python function."""
+"""Imports and calls a user's Python function, inside the seat's copy of the model."""
 
 import contextlib
 import importlib
@@ -15,12 +15,12 @@ from simtune.simulators.python.settings import Function, PickledFunction, Python
 
 
 class PythonSimulator(Simulator):
-    """A script runs in its own folder, so its data files and imports are found from anywhere."""
+    """Calls the function. A script runs in its own folder, where its data and imports lie."""
 
     def __init__(self, settings: PythonSettings, context: Context) -> None:
         self.settings, self.context = settings, context
         self.script = settings.script
-        self.folder = self.script.parent if self.script else context.folder or Path.cwd()
+        self.folder = self.script.parent if self.script else (context.folder or Path.cwd())
         self.import_path: list[str] = []
         self.undo = contextlib.ExitStack()
 
@@ -42,9 +42,10 @@ class PythonSimulator(Simulator):
         self.undo.close()
 
     def _copies_on_the_import_path(self) -> list[str]:
+        """List the model's folder, and the copy of each folder on `sys.path` that has one."""
         originals = (Path(entry).resolve() for entry in sys.path)
-        copies = {p: self.context.locate(p) for p in originals if not is_installed(p)}
-        return [str(self.folder), *(str(copy) for p, copy in copies.items() if copy != p)]
+        copies = {path: self.context.locate(path) for path in originals if not is_installed(path)}
+        return [str(self.folder), *(str(copy) for path, copy in copies.items() if copy != path)]
 
     @contextlib.contextmanager
     def _in_the_copy(self) -> Iterator[None]:
@@ -62,7 +63,9 @@ class PythonSimulator(Simulator):
     def _import(self, reference: str) -> Function:
         source, _, name = reference.rpartition(":")
         module = _run_script(self.script) if self.script else importlib.import_module(source)
-        functions: dict[str, Function] = {k: v for k, v in vars(module).items() if callable(v)}
+        functions: dict[str, Function] = {
+            key: member for key, member in vars(module).items() if callable(member)
+        }
         if name not in functions:
             hint = did_you_mean(name, functions) if functions else "it defines none"
             shown = self.script.name if self.script else source
@@ -71,6 +74,7 @@ class PythonSimulator(Simulator):
 
 
 def _run_script(script: Path) -> types.ModuleType:
+    """Execute a script as a new module, and return that."""
     module = types.ModuleType(f"simtune_script_{script.stem}")
     module.__file__ = str(script)
     sys.modules[module.__name__] = module
@@ -84,5 +88,8 @@ def _forget_modules(folders: list[str], keep: set[str]) -> None:
         members = vars(sys.modules[name]) if sys.modules[name] else {}
         places = [members.get("__file__") or "", *getattr(members.get("__path__"), "_path", ())]
         is_ours = name.startswith("simtune_") and not name.startswith("simtune_script_")
-        if any(Path(p).is_relative_to(f) for p in places for f in folders) and not is_ours:
+        is_inside = any(
+            Path(place).is_relative_to(folder) for place in places for folder in folders
+        )
+        if is_inside and not is_ours:
             del sys.modules[name]

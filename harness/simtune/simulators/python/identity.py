@@ -35,18 +35,22 @@ def users_file(module: str | None) -> Path | None:
 
 
 def is_installed(path: Path) -> bool:
+    """Say whether a path belongs to Python itself or to an installed package."""
     folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
     return "site-packages" in path.parts or any(map(path.is_relative_to, folders))
 
 
 @functools.cache
 def _is_users(module: str | None) -> bool:
+    """Say whether a module is the user's own code, which is compared in full."""
     if (module or "").startswith("simtune"):
         return False
     return module == "__main__" or module not in sys.modules or users_file(module) is not None
 
 
 class _Walk:
+    """One pass over all that a callable refers to, which visits each object once."""
+
     def __init__(self) -> None:
         self.seen: dict[int, object] = {}  # it keeps each alive, so that no id is used again
 
@@ -79,12 +83,14 @@ class _Walk:
 def _parts(name: str, thing: Any) -> Parts:
     """Split a thing into the values that it is made of, and name them as a user would."""
     if isinstance(thing, types.FunctionType):
-        return _function_parts(name or "the function", thing, prefix=name and f"{name}: ")
+        return _function_parts(name or "the function", thing, prefix=f"{name}: " if name else "")
     if isinstance(thing, types.MethodType):
         return [(name, thing.__func__), (f"{name}.self".lstrip("."), thing.__self__)]
     if isinstance(thing, functools.partial):
-        bound = {f"argument {i}": x for i, x in enumerate(thing.args, 1)} | thing.keywords
-        return [(name, thing.func), *((f"{name} bound {k}".strip(), x) for k, x in bound.items())]
+        positional = {f"argument {number}": value for number, value in enumerate(thing.args, 1)}
+        bound = positional | thing.keywords
+        parts = [(f"{name} bound {key}".strip(), value) for key, value in bound.items()]
+        return [(name, thing.func), *parts]
     if isinstance(thing, types.CodeType):
         return [(name, (thing.co_code, thing.co_consts, thing.co_names))]
     if isinstance(thing, dict):
@@ -112,7 +118,9 @@ def _function_parts(name: str, function: types.FunctionType, prefix: str) -> Par
         yield prefix + variable, value
         if isinstance(value, types.ModuleType) and _is_users(value.__name__):
             members = vars(value)
-            yield from ((f"{prefix}{variable}.{n}", members[n]) for n in used if n in members)
+            for member in used:
+                if member in members:
+                    yield f"{prefix}{variable}.{member}", members[member]
 
 
 def _names_in(code: types.CodeType) -> list[str]:

@@ -68,6 +68,7 @@ class PythonSettings(SimulatorSettings):
 
     @property
     def script(self) -> Path | None:
+        """The .py file that `function` names, if it names one."""
         source = self.function.rpartition(":")[0] if isinstance(self.function, str) else ""
         return Path(source) if source.endswith(".py") else None
 
@@ -119,15 +120,15 @@ def _files_of(module: str) -> list[Path]:
     """Find a top-level module's file, or a package's folders, without importing it."""
     with contextlib.suppress(ImportError, ValueError):
         if spec := importlib.util.find_spec(module):
-            places = spec.submodule_search_locations or [
-                str(spec.origin) if spec.has_location else ""
-            ]
+            places = list(spec.submodule_search_locations or [])
+            if not places and spec.has_location:
+                places = [str(spec.origin)]
             return [Path(place).resolve() for place in places if place]
     return []
 
 
 def _source_of(thing: object) -> str:
-    """Of a function, an object's class, or a partial with the numbers and texts bound in it."""
+    """Return the source of a function, of an object's class, or of a partial and its values."""
     if isinstance(thing, functools.partial):
         parts = [thing.func, *thing.args, *thing.keywords, *thing.keywords.values()]
         return repr(list(map(_source_of, parts)))

@@ -1,4 +1,4 @@
-"""Linux and macOS."""
+"""Process trees, pipes, timers and private folders on Linux and macOS."""
 
 import contextlib
 import ctypes
@@ -45,8 +45,8 @@ class Tree:
                     pass_fds=[theirs.fileno()],
                     start_new_session=True,
                 )
-            told = {key: getattr(spec, key) for key in ("argv", "env", "lock", "remove", "spare")}
-            self._socket.sendall(marshal.dumps({**told, "owner": os.getpid()}))
+            fields = {key: getattr(spec, key) for key in ("argv", "env", "lock", "remove", "spare")}
+            self._socket.sendall(marshal.dumps({**fields, "owner": os.getpid()}))
             launcher.wait()
             self.pid = self._started(spec.argv[0])
         except BaseException:
@@ -54,6 +54,7 @@ class Tree:
             raise
 
     def wait(self, timeout: float | None) -> int | None:
+        """Wait until the tree is gone, and return the exit code, or None on a timeout."""
         self._socket.settimeout(timeout)
         try:
             code = self._receive()
@@ -64,10 +65,12 @@ class Tree:
         return -signal.SIGKILL if code is None else code
 
     def kill(self) -> None:
+        """Tell the guardian to kill the tree, without waiting for that."""
         with contextlib.suppress(OSError):
             self._socket.shutdown(socket.SHUT_WR)
 
     def _started(self, program: str) -> int:
+        """Return the program's pid, or raise the error that kept it from starting."""
         answer = self._receive()
         if answer is None:
             raise OSError(f"the guardian of {program} ended before it could start it")
@@ -84,7 +87,7 @@ class Tree:
 
 
 class NamedPipe:
-    """Never blocks for long, whether or not anyone is at the other end.
+    """A named pipe that never blocks for long, whether or not anyone is at the other end.
 
     That end opens it by name for each message, so `fclose all` there cannot break it.
     """
@@ -149,11 +152,12 @@ def call_in_a_copy(function: Callable[[], object]) -> object:
 
 
 def usable_cores() -> int:
+    """Count the cores that this process may run on."""
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def machine_temp() -> Path:
-    """A temporary folder with a short path, the same whatever `TMPDIR` a shell has."""
+    """Return a temporary folder with a short path, the same whatever `TMPDIR` a shell has."""
     return Path("/tmp")
 
 
@@ -162,7 +166,7 @@ def user_id() -> str:
 
 
 def private_folder(path: Path) -> Path:
-    """Make it if need be. Refuse one that another user has put in its place."""
+    """Make a private folder if need be. Refuse one that another user has put in its place."""
     path.mkdir(mode=0o700, parents=True, exist_ok=True)
     if {path.lstat().st_uid, path.stat().st_uid} != {os.getuid()}:
         raise PermissionError(errno.EACCES, "It belongs to another user", str(path))
@@ -190,7 +194,10 @@ def is_protected(path: Path, user: str) -> bool:
 
 
 def _lets_others_write(status: os.stat_result) -> bool:
-    """Take a group that bears its owner's name, as many systems give each user, for that user."""
+    """Say whether anyone but the owner may write.
+
+    A group that bears the owner's name, as many systems give each user, counts as the owner.
+    """
     if status.st_mode & stat.S_IWOTH:
         return True
     with contextlib.suppress(KeyError):

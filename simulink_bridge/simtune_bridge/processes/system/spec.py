@@ -9,7 +9,7 @@ Stream = int | IO[Any] | None
 
 @dataclass(frozen=True)
 class LaunchSpec:
-    """`GuardedProcess` explains the fields."""
+    """How to start a program, and what to do once it is gone. See `GuardedProcess`."""
 
     argv: list[str]
     cwd: Path | None

@@ -16,6 +16,7 @@ PR_SET_CHILD_SUBREAPER = 36
 
 
 def main(control: int) -> None:
+    """Detach, start the program, and end its tree. `control` is the socket to the owner."""
     if os.fork():
         os._exit(0)
     os.setsid()
@@ -87,6 +88,10 @@ def watch(pid: int, owner: int, control: int, wakeup: int) -> int | None:
 
 
 def kill_tree(pid: int, code: int | None, spare: tuple[str, ...]) -> int:
+    """Kill the program and its descendants, and return its exit code.
+
+    `code` is that exit code if the program has ended already.
+    """
     if code is None:
         send(pid, signal.SIGKILL)
         code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
@@ -94,7 +99,10 @@ def kill_tree(pid: int, code: int | None, spare: tuple[str, ...]) -> int:
         send(-pid, signal.SIGKILL)
         return code
     # Each death hands us that process's children, until none is left.
-    while reap() and [child for child in children(spare) if send(child, signal.SIGKILL)]:
+    while reap():
+        killed = [child for child in children(spare) if send(child, signal.SIGKILL)]
+        if not killed:
+            break
         time.sleep(0.002)
     return code
 
@@ -110,6 +118,7 @@ def reap() -> bool:
 
 
 def children(spare: tuple[str, ...]) -> list[int]:
+    """List the pids of our children, except those whose name starts with one of `spare`."""
     spared = tuple(name.encode()[:15] for name in spare)  # the kernel keeps 15 bytes of a name
     found = []
     for entry in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
@@ -124,6 +133,7 @@ def children(spare: tuple[str, ...]) -> list[int]:
 
 
 def send(pid: int, number: int) -> bool:
+    """Send a signal, and say whether that worked. Signal 0 only looks for the process."""
     try:
         os.kill(pid, number)
     except OSError:
@@ -139,6 +149,7 @@ def remove(folder: str | None) -> None:
 
 
 def answer(control: int, number: int) -> None:
+    """Send one integer to the owner."""
     try:  # noqa: SIM105
         os.write(control, number.to_bytes(8, signed=True))
     except OSError:

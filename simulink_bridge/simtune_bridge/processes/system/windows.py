@@ -1,4 +1,4 @@
-"""Windows. It has a guard for process trees, but no pipes for MATLAB or Octave yet."""
+"""Process trees and private folders on Windows. There are no pipes for MATLAB or Octave yet."""
 
 import contextlib
 import ctypes
@@ -85,17 +85,18 @@ class Tree:
             )
             undo.callback(self._program.kill)
             self.pid = self._program.pid
-            self._enrol()
+            self._add_to_job()
             psutil.Process(self.pid).resume()
             self._undo = undo.pop_all()
 
     def wait(self, timeout: float | None) -> int | None:
+        """Wait until the tree is gone, and return the exit code, or None on a timeout."""
         try:
             code = self._program.wait(timeout)
         except subprocess.TimeoutExpired:
             return None
         self.kill()
-        while self._members():
+        while self._count_members():
             time.sleep(0.002)
         self._undo.close()
         return ctypes.c_int32(code).value  # a crash is negative, as a signal is elsewhere
@@ -103,7 +104,7 @@ class Tree:
     def kill(self) -> None:
         _checked(_kernel.TerminateJobObject(self._job, wintypes.UINT(KILLED)))
 
-    def _enrol(self) -> None:
+    def _add_to_job(self) -> None:
         opened = _kernel.OpenProcess(PROCESS_TERMINATE_AND_SET_QUOTA, False, self.pid)
         handle = wintypes.HANDLE(_checked(opened))
         try:
@@ -111,7 +112,7 @@ class Tree:
         finally:
             _kernel.CloseHandle(handle)
 
-    def _members(self) -> int:
+    def _count_members(self) -> int:
         counts = _Accounting()
         _checked(_kernel.QueryInformationJobObject(self._job, ACCOUNTING, *_sized(counts), None))
         return int(counts.active)
@@ -128,13 +129,15 @@ def _checked(result: int | None) -> int:
 
 
 class NamedPipe:
+    """A placeholder that says that MATLAB and Octave cannot be driven on Windows."""
+
     def __init__(self, path: Path) -> None:
         raise NotInstalled("simtune cannot drive MATLAB or Octave on Windows. Run it under WSL.")
 
 
 @contextlib.contextmanager
 def alarm(seconds: float, ring: Callable[[], None]) -> Iterator[None]:
-    """Windows has no timer signal, so this never rings."""
+    """Never call `ring`, since Windows has no timer signal."""
     yield
 
 
