@@ -43,7 +43,7 @@ class Lease:
 
     def __init__(self, licence: str | None, seats: int, folder: Path) -> None:
         self.claim = Claim(licence or "", seats, str(folder), time.time())
-        self.entry = registry.Entry(TOPIC) if licence else None
+        self.entry = registry.Registration(TOPIC) if licence else None
         self.allowed = 0
         self.others: list[Claim] = []
         self.renewed_at = -math.inf

@@ -20,7 +20,7 @@ MODEST_LOSS_WITH_UNSEEN_EVENTS = 1 / 2
 
 
 @dataclass(frozen=True)
-class Searched:
+class SearchResults:
     """A search's evaluations on its own seeds, with the margins by which to rank them."""
 
     study: Study
@@ -34,7 +34,7 @@ class Searched:
         return ranked(self.study, judged)
 
 
-def finalists(searched: Searched) -> list[Evaluation]:
+def finalists(searched: SearchResults) -> list[Evaluation]:
     """List the candidates in the order in which they get a place. Some appear more than once.
 
     Without limits that is the search's ranking. Under limits the best point may still break one on
@@ -54,7 +54,7 @@ def finalists(searched: Searched) -> list[Evaluation]:
     return [ranking[0], *safer, *ranking]
 
 
-def _way_to_a_modest_objective(searched: Searched, feasible: Sequence[Evaluation]) -> float:
+def _way_to_a_modest_objective(searched: SearchResults, feasible: Sequence[Evaluation]) -> float:
     """Return how much objective the safest finalist may give up. `feasible` has the best first."""
     study = searched.study
     best = loss(study, feasible[0])
@@ -68,7 +68,7 @@ def _way_to_a_modest_objective(searched: Searched, feasible: Sequence[Evaluation
     return max(by_rank, by_gain)
 
 
-def _safety(searched: Searched, candidate: Evaluation) -> tuple[float, float]:
+def _safety(searched: SearchResults, candidate: Evaluation) -> tuple[float, float]:
     """Rate a candidate by its room; more is safer.
 
     Of equals, the nearest to a feasible baseline wins, or else the one with the worst objective.
@@ -83,7 +83,7 @@ def _safety(searched: Searched, candidate: Evaluation) -> tuple[float, float]:
     return _least_room(searched, candidate), -math.hypot(*shares)
 
 
-def _least_room(searched: Searched, candidate: Evaluation) -> float:
+def _least_room(searched: SearchResults, candidate: Evaluation) -> float:
     """Find the room to the tightest limit, in multiples of its noise where that is known."""
     found = limits(searched.study, candidate.outputs, searched.baseline.outputs)
     in_multiples = [

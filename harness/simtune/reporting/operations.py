@@ -27,7 +27,7 @@ def failures_part(evaluations: EvaluationLog) -> Part:
     )
     total = sum(map(len, ids.values()))
     return Part(
-        "Failures", f"{counted(total, 'simulation')} failed. The commonest causes:", table=table
+        "Failures", f"{counted(total, 'evaluation')} failed. The commonest causes:", table=table
     )
 
 

@@ -190,7 +190,7 @@ class SampleAlarms:
                 self.failed_in_a_row[evaluation.id] = evaluation
 
     @property
-    def is_ringing(self) -> bool:
+    def should_stop(self) -> bool:
         """Whether the sampling should stop, since all samples fail or all are equal."""
         has_no_effect = self.is_flat and self.successes >= self.fewest
         return (has_no_effect or self._has_failed) and not self.study.optimizer.keep_going

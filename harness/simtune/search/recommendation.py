@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from simtune.core.records import Evaluation
-from simtune.problem.finalists import Searched
+from simtune.problem.finalists import SearchResults
 from simtune.problem.recommendation import Recommendation, from_the_search, from_validations
 from simtune.problem.verdict import on_tolerances
 from simtune.store.entries import JOB, SEARCH, VALIDATION
@@ -31,6 +31,6 @@ def _best_or_nearest(store: Store, study: Study) -> tuple[Evaluation | None, Eva
     baseline = evaluations.baseline()
     if baseline and (margins := store.get(SEARCH.of_run(0)).margins):
         feasible = [each for each in evaluations if each.feasible]
-        if ranking := Searched(study, feasible, baseline, margins).ranking():
+        if ranking := SearchResults(study, feasible, baseline, margins).ranking():
             return evaluations.get(ranking[0].id), baseline
     return evaluations.best_or_nearest(study.objective.sign), baseline

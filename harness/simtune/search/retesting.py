@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from simtune.core.records import Evaluation, Order
-from simtune.problem.finalists import Searched, finalists
+from simtune.problem.finalists import SearchResults, finalists
 from simtune.problem.margins import Margins, measure_margins
 from simtune.problem.outcome import Validation
 from simtune.problem.retests import Retest, Stage
@@ -45,12 +45,12 @@ class Retester:
         self.study, self.store, self.run, self.seed_key = study, store, run, seed_key
         self.evaluations = store.evaluations(run)
 
-    def searched(self, margins: Margins) -> Searched:
+    def searched(self, margins: Margins) -> SearchResults:
         """Read what the search has evaluated on its own seeds."""
         baseline = self.evaluations.baseline()
         assert baseline is not None
         candidates = [each for each in self.evaluations if each.role == "search"]
-        return Searched(self.study, candidates, baseline, margins)
+        return SearchResults(self.study, candidates, baseline, margins)
 
     def order_measurement(self, span: Span, margins: Margins) -> list[Order]:
         """Order retests of the search's best points, to measure the noise of the limited outputs.

@@ -12,7 +12,7 @@ from simtune.files.tables.header import Header, loosely
 from simtune.files.tables.numbers import BLANKS
 from simtune.files.tables.table import Row, Table
 from simtune.study import parameter_words as words
-from simtune.study.parameter_words import Entry
+from simtune.study.parameter_words import ParameterKeys
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +64,9 @@ def filled_cells(rows: Sequence[Row], column: int) -> list[str]:
     return [text for row in rows if (text := row.text(column).lower()) not in BLANKS]
 
 
-def overlooked(table: Table, columns: Columns, rows: list[tuple[Row, Entry]]) -> Iterator[str]:
+def overlooked(
+    table: Table, columns: Columns, rows: list[tuple[Row, ParameterKeys]]
+) -> Iterator[str]:
     """Name each column that is not read, and yet may be more than a comment."""
     header = table.header
     for column, heading in enumerate(header.headings):
@@ -100,7 +102,7 @@ def _is_kind(text: str) -> bool:
 
 
 def _doubt(
-    table: Table, columns: Columns, column: int, rows: list[tuple[Row, Entry]]
+    table: Table, columns: Columns, column: int, rows: list[tuple[Row, ParameterKeys]]
 ) -> str | None:
     """Say why a column that is not read may matter, if it may."""
     header, heading = table.header, table.header.headings[column]
@@ -155,7 +157,7 @@ def _is_numbering(cells: list[str], rows: int, heading: str) -> bool:
     return any(cells == [str(n) for n in range(start, start + rows)] for start in starts)
 
 
-def _lies_within_bounds(table: Table, column: int, rows: list[tuple[Row, Entry]]) -> bool:
+def _lies_within_bounds(table: Table, column: int, rows: list[tuple[Row, ParameterKeys]]) -> bool:
     numbers = table.numbers([column])
     try:
         values = [(numbers.read(row, column), entry) for row, entry in rows]

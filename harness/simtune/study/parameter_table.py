@@ -12,7 +12,7 @@ from simtune.files.tables.header import Header, loosely
 from simtune.files.tables.numbers import BLANKS, SPREADSHEET_ERROR, is_number
 from simtune.files.tables.table import Numbers, Row, Table, read_table
 from simtune.study.parameter_columns import Columns, filled_cells, find_columns, overlooked
-from simtune.study.parameter_words import HEADINGS, KINDS, SCALES, SWITCHES, Entry
+from simtune.study.parameter_words import HEADINGS, KINDS, SCALES, SWITCHES, ParameterKeys
 from simtune.study.parameters import Parameter
 from simtune.study.result_table import SUMMARIES, units_differ
 
@@ -24,12 +24,12 @@ RANGE_KEYS = ("lower", "upper", "scale")
 class ParameterTable:
     """The rows that could be read and the faults of the others, so that all show at once."""
 
-    entries: dict[str, Entry]
+    entries: dict[str, ParameterKeys]
     places: dict[str, str]
     faults: list[str]
 
 
-def read_parameter_table(path: Path) -> dict[str, Entry]:
+def read_parameter_table(path: Path) -> dict[str, ParameterKeys]:
     """Return a table's parameters by name, or raise a `StudyError` with all its faults."""
     table = scan_parameter_table(path)
     if table.faults:
@@ -97,7 +97,7 @@ def _takes(key: str, kind: type) -> bool:
 
 def _read_row(
     table: Table, row: Row, columns: Columns, numbers: Numbers
-) -> tuple[Entry, list[str]]:
+) -> tuple[ParameterKeys, list[str]]:
     """Read the keys' own columns, and add what the other columns imply."""
     entry, faults = _entry(row, columns.keys, numbers)
     sources = dict(columns.keys)
@@ -128,7 +128,7 @@ def _read_row(
     return entry, faults
 
 
-def _has_valid_range(entry: Entry) -> bool:
+def _has_valid_range(entry: ParameterKeys) -> bool:
     """Say whether the entry has a range, and one that suits its default and its scale."""
     lower, default, upper = (
         float(entry.get(key, math.nan)) for key in ("lower", "default", "upper")
@@ -136,7 +136,7 @@ def _has_valid_range(entry: Entry) -> bool:
     return lower <= default <= upper and (lower > 0 or entry.get("scale") != "log")
 
 
-def _implied(table: Table, row: Row, columns: Columns, column: int) -> Entry:
+def _implied(table: Table, row: Row, columns: Columns, column: int) -> ParameterKeys:
     """Return the keys that a cell gives in other words. Raises `ValueError` with the cause."""
     word = row.text(column).lower()
     if column in columns.tuned:
@@ -167,9 +167,11 @@ def _is_tuned(word: str, column: list[str]) -> bool:
     raise ValueError("and needs yes or no")
 
 
-def _entry(row: Row, columns: Mapping[str, int], numbers: Numbers) -> tuple[Entry, list[str]]:
+def _entry(
+    row: Row, columns: Mapping[str, int], numbers: Numbers
+) -> tuple[ParameterKeys, list[str]]:
     """Read a row's cells in the keys' own columns, and return the entry and its faults."""
-    entry: Entry = {}
+    entry: ParameterKeys = {}
     faults = []
     unit = row.text(columns["unit"]) if "unit" in columns else ""
     for key, column in columns.items():
@@ -193,7 +195,7 @@ def _entry(row: Row, columns: Mapping[str, int], numbers: Numbers) -> tuple[Entr
     return entry, faults
 
 
-def _unit_faults(row: Row, entry: Entry, header: Header, columns: list[int]) -> list[str]:
+def _unit_faults(row: Row, entry: ParameterKeys, header: Header, columns: list[int]) -> list[str]:
     """Report the first column whose heading states another unit than the row does."""
     unit = str(entry.get("unit", ""))
     return [

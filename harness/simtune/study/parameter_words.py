@@ -3,7 +3,7 @@
 from simtune.files.tables.header import loosely
 from simtune.study.parameters import Parameter
 
-Entry = dict[str, float | str | bool]  # one row, with the keys of `[parameters]`
+ParameterKeys = dict[str, float | str | bool]  # one row, with the keys of `[parameters]`
 
 PETAB_ID = "parameterId"
 
@@ -68,7 +68,7 @@ SCALES = {
 _SIZED_INTEGERS = ", ".join(
     f"{sign}int{bits}" for sign in ("", "u", "s") for bits in (8, 16, 32, 64)
 )
-_KINDS: list[tuple[str, Entry]] = [
+_KINDS: list[tuple[str, ParameterKeys]] = [
     (f"int, integer, ganzzahl, ganzzahlig, bool, boolean, {_SIZED_INTEGERS}", {"integer": True}),
     ("float, real, double, single, float32, float64, continuous, reell", {"integer": False}),
     ("log, log10, ln, logarithmic, logarithmisch, log uniform", {"scale": "log"}),

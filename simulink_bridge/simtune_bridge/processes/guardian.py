@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from simtune_bridge.processes import orphans, system
-from simtune_bridge.processes.registry import Entry
+from simtune_bridge.processes.registry import Registration
 from simtune_bridge.processes.system.spec import LaunchSpec, Stream
 
 
@@ -37,7 +37,7 @@ class GuardedProcess:
         spare: Sequence[str] = orphans.SHARED_SERVICES,
     ) -> None:
         self._code: int | None = None
-        self._entry = Entry(orphans.TOPIC)
+        self._entry = Registration(orphans.TOPIC)
         spec = LaunchSpec(
             argv=[str(word) for word in argv],
             cwd=cwd,

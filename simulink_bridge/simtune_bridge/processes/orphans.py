@@ -45,7 +45,7 @@ def sweep() -> None:
 @contextlib.contextmanager
 def temporary(folder: Path) -> Iterator[Path]:
     """Make or join a folder, which goes when the last process in it has left or died."""
-    entry = registry.Entry(TOPIC)
+    entry = registry.Registration(TOPIC)
     try:
         with registry.locked(TOPIC):
             entry.write({"folder": str(system.private_folder(folder).absolute())})

@@ -38,7 +38,7 @@ def locked(topic: str) -> Iterator[None]:
         yield
 
 
-class Entry:
+class Registration:
     """One entry in the registry. It counts as living until it is abandoned or its writer ends."""
 
     def __init__(self, topic: str) -> None:

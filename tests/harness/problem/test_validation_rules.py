@@ -11,7 +11,7 @@ from scipy import stats
 
 import simtune
 from simtune.core.records import Case, Evaluation, Point, Result, Simulation
-from simtune.problem.finalists import Searched, finalists
+from simtune.problem.finalists import SearchResults, finalists
 from simtune.problem.margins import measure_margins, with_margins, with_moved_outputs
 from simtune.problem.retests import Retest, Stage
 from simtune.problem.scoring import judged
@@ -193,7 +193,7 @@ def test_margins_leave_part_of_a_narrow_band():
 
 def test_finalists_give_up_more_and_more_of_the_objective_for_room():
     seen = [searched(id, id, 10.45 - id / 10) for id in range(1, 55)]
-    search = Searched(STUDY, seen, searched(0, 100, 0), {UPPER: Margin(0.0, 0.1, None)})
+    search = SearchResults(STUDY, seen, searched(0, 100, 0), {UPPER: Margin(0.0, 0.1, None)})
     assert [each.id for each in finalists(search)[:5]] == [6, 45, 15, 9, 25]
 
 

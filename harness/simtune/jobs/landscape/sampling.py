@@ -62,8 +62,8 @@ def simulate_samples(job: Job, driver: Driver) -> None:
             note = f"{failures} failed"
             driver.progress.show("sample", done, total, note, pace.seconds_left(done, total))
             # Simulations under way finish first: one of them may yet lift the alarm.
-            pool.paused = alarms.is_ringing or (pool.paused and driver.interrupts.requested)
-            if alarms.is_ringing and not pool.in_flight:
+            pool.paused = alarms.should_stop or (pool.paused and driver.interrupts.requested)
+            if alarms.should_stop and not pool.in_flight:
                 raise alarms.error()
 
 

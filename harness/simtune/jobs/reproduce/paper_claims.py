@@ -124,7 +124,7 @@ def on_the_simulator(transfer: TransferResult) -> list[Claim]:
     tuned = [each.over_default for each in transfer.at(short) if each.over_default]
     better = [gain for gain in tuned if gain.verdict == "better"]
     over_sphere = {
-        each.compared.name: each.over_sphere for each in transfer.at(long) if each.over_sphere
+        each.compared_set.name: each.over_sphere for each in transfer.at(long) if each.over_sphere
     }
     ratios = [
         transfer.sobol_ratio(final) or 0.0

@@ -16,7 +16,7 @@ from simtune.jobs.reproduce.thesis_result import (
 from simtune.jobs.tune.executor import open_executor
 from simtune.jobs.tune.planning import make_plan
 from simtune.jobs.tune.scoring import Scorer
-from simtune.jobs.tune.tasks import Bench, settings_of
+from simtune.jobs.tune.tasks import SharedRunSettings, settings_of
 from simtune.runtime.job import Job, JobKind, JobOptions
 from simtune.runtime.opening import open_job
 from simtune.runtime.pace import Pace
@@ -139,7 +139,7 @@ def _solve_missing(job: Job, progress: bool) -> None:
             driver.progress.show("problem", done, len(problems), note, left)
 
 
-def _plans(study: Study, function: int, dimension: int) -> tuple[list[Plan], Bench]:
+def _plans(study: Study, function: int, dimension: int) -> tuple[list[Plan], SharedRunSettings]:
     """Return each method's plan for one problem, and the settings that all their runs share.
 
     The MIES is the thesis's own; the two stages and their wide ranges are its proposals.

@@ -90,7 +90,9 @@ def _draw_curves(axes: Axes, result: TransferResult, budget: int) -> None:
 
 
 def _gains_part(result: TransferResult) -> Part:
-    gains = [(each.compared, each.over_default) for each in result.outcomes if each.over_default]
+    gains = [
+        (each.compared_set, each.over_default) for each in result.outcomes if each.over_default
+    ]
     colours = _colours(result)
     figure = new_figure(0.9 + 0.3 * len(gains))
     axes = figure.subplots()
@@ -121,7 +123,7 @@ def _gains_part(result: TransferResult) -> Part:
 
 
 def _row(outcome: Outcome) -> list[object]:
-    compared_set = outcome.compared
+    compared_set = outcome.compared_set
     ratio = None if outcome.sobol_ratio is None else f"{outcome.sobol_ratio:.2f}"
     row: list[object] = [compared_set.name, compared_set.iterations, outcome.final.mean, ratio]
     if gain := outcome.over_default:

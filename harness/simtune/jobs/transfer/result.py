@@ -27,7 +27,7 @@ MATCHED_ORIGINS = ("nearest", "chosen")  # of the sets tuned on a function other
 class Outcome:
     """How one compared set did. A gain is in the objective's units, and more is better."""
 
-    compared: ComparedSet
+    compared_set: ComparedSet
     final: Estimate  # of a run's best objective
     over_default: Estimate | None
     over_sphere: Estimate | None  # only for sets tuned on another function
@@ -75,7 +75,7 @@ class TransferResult:
 
     def at(self, iterations: int) -> list[Outcome]:
         """Return the outcomes at one budget."""
-        return [each for each in self.outcomes if each.compared.iterations == iterations]
+        return [each for each in self.outcomes if each.compared_set.iterations == iterations]
 
     def verdict(self) -> str:
         """Say whether tuning helped, in a sentence for each budget."""
@@ -88,9 +88,9 @@ class TransferResult:
         sentences = []
         for outcome in self.outcomes:
             if outcome.over_sphere:
-                budget = counted(outcome.compared.iterations, "iteration")
+                budget = counted(outcome.compared_set.iterations, "iteration")
                 sentences.append(
-                    f"At {budget}, the set {outcome.compared.name} "
+                    f"At {budget}, the set {outcome.compared_set.name} "
                     f"against the one tuned on the sphere: {_judged(outcome.over_sphere)}."
                 )
         return " ".join(sentences)
@@ -116,8 +116,8 @@ class TransferResult:
         """Return the verdicts, and then a line for each outcome."""
         lines = [self.verdict(), self.verdict_on_matching()]
         for outcome in self.outcomes:
-            budget = counted(outcome.compared.iterations, "iteration")
-            line = f"  {outcome.compared.name}, {budget}: {outcome.final.mean:.5g}"
+            budget = counted(outcome.compared_set.iterations, "iteration")
+            line = f"  {outcome.compared_set.name}, {budget}: {outcome.final.mean:.5g}"
             if outcome.sobol_ratio is not None:
                 line += f", {outcome.sobol_ratio:.2f} x the Sobol' gain"
             if outcome.over_default:
@@ -127,9 +127,9 @@ class TransferResult:
 
     def _verdict_at(self, iterations: int) -> str:
         gains = {
-            each.compared.name: each.over_default
+            each.compared_set.name: each.over_default
             for each in self.at(iterations)
-            if each.over_default and each.compared.origin != "preset"
+            if each.over_default and each.compared_set.origin != "preset"
         }
         name, gain = max(gains.items(), key=lambda entry: (entry[1].low > 0, entry[1].mean))
         start = f"At {counted(iterations, 'iteration')},"
@@ -169,7 +169,7 @@ def _judged(gain: Estimate) -> str:
 
 
 def _row(outcome: Outcome) -> dict[str, object]:
-    compared_set, final = outcome.compared, outcome.final
+    compared_set, final = outcome.compared_set, outcome.final
     row: dict[str, object] = {
         "set": compared_set.name,
         "origin": compared_set.origin,

@@ -3,7 +3,7 @@
 import math
 
 from simtune.core.errors import StudyError
-from simtune.jobs.tune.tasks import Bench
+from simtune.jobs.tune.tasks import SharedRunSettings
 from simtune.simulators.bbob import BbobSettings
 from simtune.simulators.mock import MockSettings
 from simtune.study.stop_settings import ValidationSettings
@@ -42,7 +42,7 @@ def with_defaults(study: Study) -> Study:
     return _as_searched(study).model_copy(update={"tuning": given.model_copy(update=missing)})
 
 
-def make_plan(study: Study) -> tuple[Plan, Bench]:
+def make_plan(study: Study) -> tuple[Plan, SharedRunSettings]:
     """Return the plan of a study's tuning, and the settings that all its runs share."""
     tuning = with_defaults(study).tuning
     seats = study.pool.seats
@@ -70,7 +70,7 @@ def make_plan(study: Study) -> tuple[Plan, Bench]:
         final=Sample.of(final_instances, math.ceil(tuning.runs / 2)),
         validation=Sample.of(validation_instances, tuning.runs),
     )
-    return plan, Bench(tuning.functions, tuning.dimension, seats, target, study.seed)
+    return plan, SharedRunSettings(tuning.functions, tuning.dimension, seats, target, study.seed)
 
 
 def _as_searched(study: Study) -> Study:

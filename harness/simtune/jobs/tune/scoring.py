@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from simtune.jobs.tune.executor import TaskExecutor
-from simtune.jobs.tune.tasks import Bench, TuningTask, join, split
+from simtune.jobs.tune.tasks import SharedRunSettings, TuningTask, join, split
 from simtune.store.store import Store
 from simtune_optimizer.arrays import Floats
 from simtune_optimizer.tuning.runs import Experiment, RunRequest, RunsByBudget
@@ -38,7 +38,7 @@ class Scorer:
         self.unsaved: dict[str, bytes] = {}
         self.committed_at = time.monotonic()
 
-    def carry_out(self, experiment: Experiment[T], bench: Bench) -> T:
+    def carry_out(self, experiment: Experiment[T], bench: SharedRunSettings) -> T:
         """Answer an experiment's requests until it ends, and return its result."""
         try:
             requests = next(experiment)
@@ -50,7 +50,7 @@ class Scorer:
         finally:
             self._commit()
 
-    def _answer(self, requests: list[RunRequest], bench: Bench) -> list[RunsByBudget]:
+    def _answer(self, requests: list[RunRequest], bench: SharedRunSettings) -> list[RunsByBudget]:
         parts = [{_key(task): task for task in split(request, bench)} for request in requests]
         tasks = {key: task for part in parts for key, task in part.items()}
         with self.store.transaction():

@@ -19,7 +19,7 @@ _DEFAULTS = vars(CMAConfig())
 
 
 @dataclass(frozen=True)
-class Bench:
+class SharedRunSettings:
     """What all the runs of a tuning have in common."""
 
     functions: tuple[int, ...]
@@ -43,7 +43,7 @@ class TuningTask(TypedDict):
     repeats: list[int]  # which run on its instance each one is
 
 
-def split(request: RunRequest, bench: Bench) -> list[TuningTask]:
+def split(request: RunRequest, bench: SharedRunSettings) -> list[TuningTask]:
     """Cut a request into tasks of about `WORK_PER_TASK` each."""
     _, instances, repeats = _by_instance(request.sample)
     work = request.budgets[-1] * bench.seats * (bench.dimension + 10) ** 2
@@ -67,7 +67,7 @@ def split(request: RunRequest, bench: Bench) -> list[TuningTask]:
     ]
 
 
-def join(request: RunRequest, bench: Bench, results: list[Floats]) -> RunsByBudget:
+def join(request: RunRequest, bench: SharedRunSettings, results: list[Floats]) -> RunsByBudget:
     """Put the results of the tasks from `split` together, in the request's own order.
 
     Each result has a row of errors for each budget, and then a row of the evaluations spent.

@@ -50,7 +50,7 @@ def test_one_command_does_the_whole_study_on_the_mock():
     result, table = simtune.load("out"), pd.read_csv("out/comparison.csv")
     nearest = simtune.load("out/landscape").ranking[0].name
     assert set(table.set) == {"default", "tuned on f1", "tuned on f2", f"tuned on {nearest}"}
-    assert result.outcomes[1].compared.config == simtune.preset("out/tuning/f1/presets/5.json")
+    assert result.outcomes[1].compared_set.config == simtune.preset("out/tuning/f1/presets/5.json")
 
     runs = pd.read_csv("out/evaluations.csv").groupby("run").objective.min()
     finals = np.minimum(runs[1:], runs[0]).to_numpy().reshape(3, len(table))
@@ -155,4 +155,4 @@ def test_a_tuning_made_alone_serves_as_the_stage_of_a_transfer():
     bare = simtune.Study(seed=3, report=False, tuning=alone, pool={"seats": 6})
     config = simtune.tune(bare, "out/tuning/f1", progress=False).configs[5]
     result = transfer(study, transfer__references=0, transfer__functions=[], transfer__runs=2)
-    assert [outcome.compared.config for outcome in result.outcomes][1:] == [config]
+    assert [outcome.compared_set.config for outcome in result.outcomes][1:] == [config]

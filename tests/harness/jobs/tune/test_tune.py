@@ -13,7 +13,7 @@ import pytest
 
 import simtune
 from simtune.jobs.tune.planning import make_plan, with_defaults
-from simtune.jobs.tune.tasks import BatchWorker, Bench, join, split
+from simtune.jobs.tune.tasks import BatchWorker, SharedRunSettings, join, split
 from simtune.pool.ray.environment import private_environment
 from simtune.study.identity import changed_settings
 from simtune_optimizer.tuning.runs import RunRequest, Sample
@@ -182,7 +182,10 @@ def test_a_ray_cluster_gives_the_same_front(unbroken, tmp_path):
 
 @pytest.mark.parametrize("population", [8, 16, 24])
 def test_a_smaller_budget_read_from_a_pass_is_exactly_its_own_run(population):
-    config, bench = simtune.CMAConfig(population=population), Bench((1, 8), 4, 8, None, 1)
+    config, bench = (
+        simtune.CMAConfig(population=population),
+        SharedRunSettings((1, 8), 4, 8, None, 1),
+    )
 
     def answer(budgets, sample):
         request = RunRequest(config, budgets, sample)
