@@ -32,7 +32,7 @@ def errors(seed: int) -> tuple[float, float, bool]:
         result = simtune.run(study, folder, progress=False)
     validation, baseline = result.recommendation.validation, truth(study.baseline)
     luckiest = min((e for e in result.records if e.role == "search"), key=lambda e: e.objective)
-    gain, true_gain = validation.gain, baseline - truth(validation.candidate.parameters)
+    gain, true_gain = validation.gain, baseline - truth(validation.choice.parameters)
     return (
         truth(luckiest.parameters) - luckiest.objective,
         gain.mean - true_gain,

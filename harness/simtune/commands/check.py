@@ -27,7 +27,7 @@ from simtune.problem.scoring import combine, differ, readings, watched_values
 from simtune.problem.space import Space
 from simtune.problem.verdict import why_seeds_change_nothing
 from simtune.runtime.default_folder import usual_folder
-from simtune.runtime.driver import Driver, open_driver
+from simtune.runtime.event_loop import EventLoop, open_event_loop
 from simtune.runtime.pools import count_workers, open_simulator_pool
 from simtune.search.warm_start import read_warm_start
 from simtune.study.model_files import survey_model
@@ -80,9 +80,9 @@ def check(
         say(line)
     with (
         open_simulator_pool(study, model, folder, workers=1) as pool,
-        open_driver(folder, visible=True) as driver,
+        open_event_loop(folder, visible=True) as loop,
     ):
-        return _Check(study, pool, driver, say).carry_out(workers)
+        return _Check(study, pool, loop, say).carry_out(workers)
 
 
 def _freeze_model(study: Study, folder: Path) -> FrozenModel:
@@ -108,13 +108,15 @@ def _describe_budget(study: Study) -> Iterator[str]:
     seats = study.pool.seats
     if cases > 1:
         yield (
-            f"A candidate takes {cases} simulations, so {schedule.candidates} of them fill "
-            f"{schedule.candidates * cases} of the {schedule.rounds * seats} seats of "
-            f"{counted(schedule.rounds, 'iteration')}. The run tries up to "
-            f"{counted(schedule.candidates * schedule.batches, 'candidate')}."
+            f"A candidate takes {cases} simulations, so {schedule.batch_size} of them fill "
+            f"{schedule.batch_size * cases} of the {schedule.batch_length * seats} seats of "
+            f"{counted(schedule.batch_length, 'iteration')}. The run tries up to "
+            f"{counted(schedule.batch_size * schedule.batches, 'candidate')}."
         )
-    if schedule.measure_after:
-        measuring = counted(len(schedule.measure_after) * schedule.measurement, "iteration")
+    if schedule.noise_checks_after:
+        measuring = counted(
+            len(schedule.noise_checks_after) * schedule.noise_check_length, "iteration"
+        )
         yield f"The search spends {measuring} on measuring the noise of the limited outputs."
     if schedule.validation:
         yield f"The last {schedule.validation} iterations validate the result on fresh seeds."
@@ -150,10 +152,10 @@ def _first_cases(study: Study) -> list[Case]:
 class _Check:
     """The simulations of one check, and what it says about them."""
 
-    def __init__(self, study: Study, pool: Pool, driver: Driver, say: Callable[[str], object]):
+    def __init__(self, study: Study, pool: Pool, loop: EventLoop, say: Callable[[str], object]):
         self.study = study
         self.pool = pool
-        self.driver = driver
+        self.loop = loop
         self.say = say
         self.space = Space(study)
         self.cases = _first_cases(study)
@@ -276,8 +278,10 @@ class _Check:
         schedule = study.schedule()
         iterations = study.optimizer.iterations
         seats = study.pool.seats
-        candidates = schedule.batches * schedule.candidates + 1 + bool(study.warm_start)
-        retesting = schedule.validation + len(schedule.measure_after) * schedule.measurement
+        candidates = schedule.batches * schedule.batch_size + 1 + bool(study.warm_start)
+        retesting = (
+            schedule.validation + len(schedule.noise_checks_after) * schedule.noise_check_length
+        )
         simulations = candidates * len(study.cases()) + retesting * seats
         # An iteration lasts as long as its share of the work, and never less than its slowest.
         mean = sum(self.seconds) / len(self.seconds)
@@ -341,7 +345,7 @@ class _Check:
                 self.pool.submit(key, request_for(self.space.allowed(change), case))
             submitted.append(case_by_key)
         done: dict[int, Result] = {}
-        for attempts in self.driver.drain(self.pool):
+        for attempts in self.loop.drain(self.pool):
             self.footprint.sample(now=not self.seconds and bool(attempts))
             done |= {attempt.key: result_of(attempt) for attempt in attempts if attempt.final}
         self.seconds += [result.seconds for result in done.values() if result.status == "ok"]

@@ -31,7 +31,7 @@ class Expected(Form):
     quantities: list[str]  # limited outputs that are more than a yes or no
 
 
-class Measurement(TypedDict):
+class SimulationValues(TypedDict):
     """What one successful simulation returned."""
 
     objective: float
@@ -68,6 +68,7 @@ class Attempt:
     final: bool = True
 
 
+# A "validation" point is any retest, a noise check's included. It stands for one seed.
 Role = Literal["baseline", "sample", "search", "validation"]
 
 
@@ -93,6 +94,7 @@ class Result:
     seconds: float
     seat: int | None
     # 0 if it keeps to the constraints. None for a failure, and for one seed of a validation.
+    # A validation's verdict also raises it for a point that fails too often, or is too uncertain.
     violation: float | None = None
 
     @property

@@ -1,5 +1,7 @@
 """A model as it was when its job began: a record of every file, and an archive of their contents.
 
+`model_listing.py` decides which files belong to it.
+
 Files are taken smallest first. Each seat gets its own copy of the first `COPIED_BYTES`. Up to
 `ARCHIVED_BYTES` the seats share one copy. Larger data stays where it is, and is known by its size
 and its time of change, so that no amount of it delays a start.
@@ -20,7 +22,14 @@ from typing import Literal
 from filelock import FileLock
 
 from simtune.core.errors import StudyError
-from simtune.files.model_listing import ModelSources, is_ignored, list_model, name_of, path_of
+from simtune.files.model_listing import (
+    NEVER_THE_MODEL,
+    ModelSources,
+    is_ignored,
+    list_model,
+    name_of,
+    path_of,
+)
 from simtune.files.results_folder import draft_of
 
 COPIED_BYTES = 50_000_000
@@ -121,9 +130,13 @@ def changed_files(before: FrozenModel, after: FrozenModel, ignore: tuple[str, ..
         if old and new:
             if not old.matches(new):
                 changes.append(f"{name} has changed")
-        elif name not in unwatched and not (old and is_ignored(name, ignore)):
+        elif name not in unwatched and not (old and _is_now_left_out(name, ignore)):
             changes.append(f"{name} {'is gone' if old else 'is new'}")
     return changes
+
+
+def _is_now_left_out(name: str, ignore: tuple[str, ...]) -> bool:
+    return is_ignored(name, ignore) or any(map(NEVER_THE_MODEL.match, name.split("/")))
 
 
 def changed_values(before: FrozenModel, after: FrozenModel) -> list[str]:

@@ -17,7 +17,17 @@ MAX_FILES = 20_000  # folders count too
 
 VERSION_CONTROL = (".git", ".gitignore", ".gitattributes", ".hg", ".svn")
 CACHES = ("__pycache__", ".*_cache", ".cache", ".hypothesis", ".tox", ".nox", "slprj", "*.slxc")
-EDITORS = (".idea", ".vscode", ".DS_Store", "Thumbs.db", "*.asv", "*.autosave", "*.sw[op]", "*~")
+EDITORS = (
+    ".idea",
+    ".vscode",
+    ".DS_Store",
+    "Thumbs.db",
+    "*.asv",
+    "*.bak",
+    "*.autosave",
+    "*.sw[op]",
+    "*~",
+)
 OFFICE_LOCKS = ("~$*", ".~lock.*")
 RECORDS = ("nohup.out", "slurm-*.out", "octave-workspace", "*.ipynb", ".ipynb_checkpoints")
 NEVER_THE_MODEL = re.compile(

@@ -12,7 +12,7 @@ RENEW_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
-class Claim:
+class SeatRequest:
     """The seats of one licence that a job wants and has taken, as the registry holds them."""
 
     licence: str
@@ -23,7 +23,7 @@ class Claim:
     taken: int = 0
 
 
-def fair_share(mine: Claim, others: list[Claim]) -> int:
+def fair_share(mine: SeatRequest, others: list[SeatRequest]) -> int:
     """Return the seats that a job may use now: an equal part of the largest cap.
 
     What one job does not want is shared among the rest.
@@ -42,10 +42,10 @@ class Lease:
     """A job's claim, kept in the process registry. With no `licence` there is none to share."""
 
     def __init__(self, licence: str | None, seats: int, folder: Path) -> None:
-        self.claim = Claim(licence or "", seats, str(folder), time.time())
+        self.claim = SeatRequest(licence or "", seats, str(folder), time.time())
         self.entry = registry.Registration(TOPIC) if licence else None
         self.allowed = 0
-        self.others: list[Claim] = []
+        self.others: list[SeatRequest] = []
         self.renewed_at = -math.inf
 
     def renew(self, wanted: int, in_use: int) -> int:
@@ -55,7 +55,9 @@ class Lease:
         if wanted == self.claim.wanted and time.monotonic() < self.renewed_at + RENEW_SECONDS:
             return self.allowed
         with registry.reading(TOPIC) as (living, _):
-            claims = (Claim(**fields) for name, fields in living.items() if name != self.entry.name)
+            claims = (
+                SeatRequest(**fields) for name, fields in living.items() if name != self.entry.name
+            )
             self.others = [claim for claim in claims if claim.licence == self.claim.licence]
             self.allowed = fair_share(replace(self.claim, wanted=wanted), self.others)
             claim = replace(self.claim, wanted=wanted, taken=max(self.allowed, in_use))

@@ -16,7 +16,7 @@ class Budget:
     @property
     def iterations_ahead(self) -> int:
         """The iterations that one more batch and the validation after it would take."""
-        return self.schedule.rounds + self.schedule.validation
+        return self.schedule.batch_length + self.schedule.validation
 
     @property
     def is_spent(self) -> bool:
@@ -26,30 +26,32 @@ class Budget:
     def batches(self) -> int:
         """Count the batches that the optimiser gets in all, those that it has had included.
 
-        Measurements of noise and validations, past or planned, take their iterations from it.
+        Noise checks and validations, past or planned, take their iterations from it.
         """
         state, schedule = self.state, self.schedule
-        measured = sum(last + 1 - first for first, last in state.measurements)
+        measured = sum(last + 1 - first for first, last in state.noise_checks)
         retested = state.validation_iterations + measured
-        planned = schedule.validation + len(self._pending_measurements()) * schedule.measurement
+        planned = (
+            schedule.validation + len(self._pending_noise_checks()) * schedule.noise_check_length
+        )
         searched = max(state.last, state.validation_last) - retested
-        return max(self.iterations - planned - retested, searched) // schedule.rounds
+        return max(self.iterations - planned - retested, searched) // schedule.batch_length
 
     def next_batch(self) -> Span:
         """Return the iterations of the next batch of candidates."""
-        return self._next(self.schedule.rounds)
+        return self._next(self.schedule.batch_length)
 
-    def next_measurement(self) -> Span | None:
+    def next_noise_check(self) -> Span | None:
         """Return the iterations in which to measure the noise, if that is due and leaves room."""
-        state, pending = self.state, self._pending_measurements()
+        state, pending = self.state, self._pending_noise_checks()
         if not pending:
             return None
         is_due = state.stop_reason is None and pending[0] <= state.last
-        target_may_be_luck = state.stop_reason == "target" and not state.measurements
-        ahead = self.schedule.measurement + self.iterations_ahead
+        target_may_be_luck = state.stop_reason == "target" and not state.noise_checks
+        ahead = self.schedule.noise_check_length + self.iterations_ahead
         fits = state.last + ahead <= self.iterations and has_time(self.study, state, ahead)
         if fits and (is_due or target_may_be_luck):
-            return self._next(self.schedule.measurement)
+            return self._next(self.schedule.noise_check_length)
         return None
 
     def next_validation(self) -> Span | None:
@@ -64,9 +66,11 @@ class Budget:
     def _next(self, iterations: int) -> Span:
         return self.state.last + 1, self.state.last + iterations
 
-    def _pending_measurements(self) -> list[int]:
-        """List the iterations after which a measurement of noise is still due."""
-        measured = self.state.measurements
+    def _pending_noise_checks(self) -> list[int]:
+        """List the iterations after which a noise check is still due."""
+        measured = self.state.noise_checks
         return [
-            due for due in self.schedule.measure_after if not measured or due >= measured[-1][0]
+            due
+            for due in self.schedule.noise_checks_after
+            if not measured or due >= measured[-1][0]
         ]

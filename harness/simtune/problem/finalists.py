@@ -10,13 +10,15 @@ from simtune.problem.margins import SEARCH_CAUTION, Margins, ranked, with_margin
 from simtune.problem.scoring import loss
 from simtune.study.study import Study
 
-# How much objective each safer finalist may give up, as a share of the way from the best objective
-# to a modest one. The most needed step comes first, since the selection may have few places.
-STEPS_BACK = (1, 1 / 4, 1 / 10, 1 / 2)
-MODEST_RANK = 0.8  # a modest objective is beaten by this share of the feasible candidates,
-MODEST_LOSS = 1 / 8  # and gives up at least this share of the gain over the baseline
-# That share, where fresh seeds met events that the search's own seeds never show.
-MODEST_LOSS_WITH_UNSEEN_EVENTS = 1 / 2
+# Safer finalists give up some objective for more room. Each may give up this share of the largest
+# sacrifice. The most needed comes first, since the selection may have few places.
+SACRIFICES = (1, 1 / 4, 1 / 10, 1 / 2)
+# The largest sacrifice reaches down to the objective that this share of the feasible candidates
+# beat, and is at least a share of the best one's gain over the baseline. With a best of 37 m and a
+# baseline of 45 m, the safest finalist may so take at least 38 m, or 41 m if there are rare events.
+BEATEN_BY = 0.8
+LEAST_SHARE_OF_GAIN = 1 / 8
+LEAST_SHARE_WITH_RARE_EVENTS = 1 / 2
 
 
 @dataclass(frozen=True)
@@ -39,31 +41,32 @@ def finalists(searched: SearchResults) -> list[Evaluation]:
 
     Without limits that is the search's ranking. Under limits the best point may still break one on
     fresh seeds: a margin is an estimate, and does not show how near a point is to a rare event. So
-    the next finalists step back from the best objective, each to the safest point within its step.
+    the next finalists are the safest points among those that give up at most so much objective.
     """
     study, ranking = searched.study, searched.ranking()
     feasible = [each for each in searched.ranking(caution=0) if each.feasible]
     if not (study.output_constraints and feasible):
         return ranking
     best = loss(study, feasible[0])
-    way = _way_to_a_modest_objective(searched, feasible)
+    largest = _largest_sacrifice(searched, feasible)
     safer = []
-    for step in STEPS_BACK:
-        allowed = [each for each in feasible if loss(study, each) - best <= step * way]
+    for share in SACRIFICES:
+        allowed = [each for each in feasible if loss(study, each) - best <= share * largest]
         safer.append(max(allowed, key=lambda each: _safety(searched, each)))
     return [ranking[0], *safer, *ranking]
 
 
-def _way_to_a_modest_objective(searched: SearchResults, feasible: Sequence[Evaluation]) -> float:
+def _largest_sacrifice(searched: SearchResults, feasible: Sequence[Evaluation]) -> float:
     """Return how much objective the safest finalist may give up. `feasible` has the best first."""
     study = searched.study
     best = loss(study, feasible[0])
-    has_unseen_events = any(
-        margin.most is not None and margin.luck > margin.most
-        for margin in searched.margins.values()
+    # If fresh seeds cost more room than any point has, they met an event, such as a locked wheel,
+    # that the search's own seeds never show.
+    has_rare_events = any(
+        margin.cap is not None and margin.luck > margin.cap for margin in searched.margins.values()
     )
-    share = MODEST_LOSS_WITH_UNSEEN_EVENTS if has_unseen_events else MODEST_LOSS
-    by_rank = loss(study, feasible[int(MODEST_RANK * len(feasible))]) - best
+    share = LEAST_SHARE_WITH_RARE_EVENTS if has_rare_events else LEAST_SHARE_OF_GAIN
+    by_rank = loss(study, feasible[int(BEATEN_BY * len(feasible))]) - best
     by_gain = share * (loss(study, searched.baseline) - best)
     return max(by_rank, by_gain)
 

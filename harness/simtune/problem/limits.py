@@ -4,7 +4,7 @@ import math
 import statistics
 from dataclasses import dataclass
 
-from simtune.problem.retests import Retest, Stage
+from simtune.problem.retests import Retest, RetestGroup
 from simtune.problem.scoring import Outputs, Reading, readings
 from simtune.study.study import Study
 from simtune_optimizer.comparison import one_sided_reach
@@ -46,7 +46,7 @@ class NoisyLimit(Limit):
         return one_sided_reach(self.noise, seeds, points)
 
 
-def noisy_limits(stage: Stage, retest: Retest) -> dict[str, NoisyLimit]:
+def noisy_limits(stage: RetestGroup, retest: Retest) -> dict[str, NoisyLimit]:
     """Measure the room to each limit, and its noise.
 
     A limit that is relative to the baseline moves with it from seed to seed, so noise that both

@@ -13,7 +13,7 @@ from dataclasses import replace
 
 from simtune.core.records import Evaluation
 from simtune.problem.limits import Limit, limits, noisy_limits
-from simtune.problem.retests import Stage
+from simtune.problem.retests import RetestGroup
 from simtune.problem.scoring import loss
 from simtune.problem.search_state import Margin
 from simtune.study.study import Study
@@ -27,7 +27,7 @@ MOST_OF_A_BAND = 0.4  # the share of a band that each of its two limits may take
 
 
 def measure_margins(
-    stages: Sequence[Stage], searched: Sequence[Evaluation], seeds: int, points: int
+    stages: Sequence[RetestGroup], searched: Sequence[Evaluation], seeds: int, points: int
 ) -> dict[str, Margin]:
     """Work out each limit's margin, by comparing retests with the search's own evaluations.
 
@@ -42,7 +42,7 @@ def measure_margins(
     }
     lost, needed = defaultdict(list), defaultdict(list)
     for stage in stages:
-        for retest in stage.candidates:
+        for retest in stage.retests:
             before = in_search[tuple(retest.point.parameters.values())]
             for name, limit in noisy_limits(stage, retest).items():
                 if limit.seeds > 1:

@@ -35,10 +35,10 @@ class Validation:
     """
 
     selection: list[Evaluation]  # the finalists as they ranked, then the baseline
-    candidate: Evaluation  # the first choice or a fallback, as confirmed
+    choice: Evaluation  # the first choice or a fallback, as confirmed
     baseline: Evaluation  # on the same seeds
-    gain: Gain | None  # the candidate's; None if no seed gave both a result
-    rejected: list[Evaluation]  # the choices before the candidate, which did not pass
+    gain: Gain | None  # the choice's; None if no seed gave both a result
+    rejected: list[Evaluation]  # the choices before it, which did not pass
     seeds_matter: bool  # False if every seed gave each point the same result
     confidence: float | None = None  # that `best` keeps its limits; None if they were not tested
     # The limited outputs of `best` that no seed changed, each with the number of those seeds.
@@ -48,9 +48,9 @@ class Validation:
     def best(self) -> Evaluation | None:
         """The point to recommend, or None if neither the candidate nor the baseline is feasible.
 
-        A feasible baseline stays unless the candidate is feasible and better on average.
+        A feasible baseline stays unless the choice is feasible and better on average.
         """
         is_ahead = self.gain is not None and self.gain.mean > 0
-        if self.candidate.feasible and (is_ahead or not self.baseline.feasible):
-            return self.candidate
+        if self.choice.feasible and (is_ahead or not self.baseline.feasible):
+            return self.choice
         return self.baseline if self.baseline.feasible else None

@@ -38,7 +38,7 @@ def from_validations(study: Study, validations: list[Validation]) -> Recommendat
     if best and validation.seeds_matter and len(validations) > 1:  # the runs of a transfer study
         note = f"It is the best of {len(validations)} validated runs, so part of its lead is luck."
         return Recommendation(best, baseline, note, validation)
-    gain = validation.gain if best is validation.candidate and validation.seeds_matter else None
+    gain = validation.gain if best is validation.choice and validation.seeds_matter else None
     return Recommendation(best, baseline, verdict(study, validation), validation, gain)
 
 

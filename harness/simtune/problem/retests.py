@@ -41,11 +41,11 @@ class Retest:
 
 
 @dataclass(frozen=True)
-class Stage:
-    """Points that were retested together: a selection, a confirmation or a noise measurement."""
+class RetestGroup:
+    """Points that were retested together: a selection, a confirmation or a noise check."""
 
     study: Study
-    candidates: list[Retest]  # in the order of asking
+    retests: list[Retest]  # in the order of asking
     baseline: Retest
     search_baseline: Evaluation  # on the search's seeds; used where no fresh seed is shared
 
@@ -95,7 +95,7 @@ class Stage:
             return Gain(gain, low=None, high=None, seeds=1, failed_seeds=failed)
         gains = self._leave_one_out(self.baseline, seeds) - self._leave_one_out(retest, seeds)
         # Scaled like this, they vary as much as the jackknife's pseudo-values do.
-        interval = estimate((len(seeds) - 1) * gains, comparisons=len(self.candidates))
+        interval = estimate((len(seeds) - 1) * gains, comparisons=len(self.retests))
         half_width = interval.high - interval.mean
         return Gain(gain, gain - half_width, gain + half_width, len(seeds), failed)
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 from simtune.study.study import Study
 
 Span = tuple[int, int]  # the first and the last iteration
-Phase = Literal["search", "measurement", "selection", "confirmation"]
+Phase = Literal["search", "noise check", "selection", "confirmation"]
 StopReason = Literal["budget", "converged", "flat", "target", "deadline", "patience"]
 
 
@@ -16,16 +16,16 @@ class Margin:
 
     luck: float  # the room that its best points lose on fresh seeds; below 0 if they gain some
     safety: float  # the room that the confirmation will ask for
-    most: float | None  # the largest margin that a point could keep; None if there is no bound
+    cap: float | None  # the largest margin that a point could keep; None if there is no bound
 
     def size(self, caution: float) -> float:
         """Return the room to keep: the luck, and `caution` times the safety, up to `most`."""
         wanted = self.luck + caution * self.safety
-        return wanted if self.most is None else min(wanted, self.most)
+        return wanted if self.cap is None else min(wanted, self.cap)
 
 
 @dataclass(frozen=True)
-class StopRules:
+class StopConditions:
     """The settings that decide when a search stops, all of which a resume may change."""
 
     iterations: int
@@ -46,17 +46,19 @@ class SearchState:
     first: int = 1
     last: int = 0
     asked: list[int] = field(default_factory=list)
-    candidates: list[int] = field(default_factory=list)  # the optimiser's own ids for those points
+    candidate_ids: list[int] = field(
+        default_factory=list
+    )  # the optimiser's own ids for those points
 
     is_flat: bool = False
     stop_reason: StopReason | None = None
-    stopped_under: StopRules | None = None  # the rules then; under new ones it may go on
+    stopped_under: StopConditions | None = None  # the rules then; under new ones it may go on
 
     validation_iterations: int = 0  # of all its validations, the one under way included
     validation_first: int = 0  # the iterations of the latest
     validation_last: int = 0
 
-    measurements: list[Span] = field(default_factory=list)  # of noise, the one under way included
+    noise_checks: list[Span] = field(default_factory=list)  # the one under way included
     margins: dict[str, Margin] = field(default_factory=dict)  # by the name of the limit
 
     seconds: float = 0.0  # of running time, over all resumes

@@ -1,4 +1,8 @@
-"""The rules of `[stop]`."""
+"""The rules of `[stop]`.
+
+`Search._reason_to_stop` adds the budget, convergence and plateaus, and `search/alarms.py` stops a
+job whose batch has failed.
+"""
 
 from collections.abc import Callable
 
@@ -39,7 +43,7 @@ def has_time(study: Study, state: SearchState, iterations: int) -> bool:
 def _earlier_iteration(state: SearchState, iterations: int) -> int:
     """Count back so many iterations, skipping those that measured noise and so made no progress."""
     reached = state.last - iterations
-    for first, last in reversed(state.measurements):
+    for first, last in reversed(state.noise_checks):
         if last > reached:
             reached -= last + 1 - first
     return reached

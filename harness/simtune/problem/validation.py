@@ -37,7 +37,7 @@ from dataclasses import dataclass, replace
 from simtune.core.records import Evaluation, Point
 from simtune.problem.limits import NoisyLimit, noisy_limits
 from simtune.problem.outcome import Validation
-from simtune.problem.retests import Retest, Stage
+from simtune.problem.retests import Retest, RetestGroup
 from simtune.problem.scoring import differ, loss
 from simtune.study.study import Study
 from simtune_optimizer.comparison import RISK
@@ -72,7 +72,7 @@ def plan_confirmation(study: Study, evaluations: int) -> ConfirmationPlan:
     return ConfirmationPlan(CAUTIONS[places], seeds=evaluations // (places + 1))
 
 
-def shortlist(selection: Stage, plan: ConfirmationPlan) -> list[Point]:
+def shortlist(selection: RetestGroup, plan: ConfirmationPlan) -> list[Point]:
     """Choose the points to confirm: for each caution, the best finalist that has shown as much.
 
     If none has, the place goes to the one that has shown the most.
@@ -89,7 +89,7 @@ def shortlist(selection: Stage, plan: ConfirmationPlan) -> list[Point]:
     return chosen
 
 
-def _rank(selection: Stage) -> list[Retest]:
+def _rank(selection: RetestGroup) -> list[Retest]:
     """Sort the finalists by their violation, then their failures, then their objective."""
 
     def merit(retest: Retest) -> tuple[float, int, float]:
@@ -98,10 +98,10 @@ def _rank(selection: Stage) -> list[Retest]:
             return math.inf, 0, 0.0
         return summary.violation, len(retest.failures), loss(selection.study, summary)
 
-    return sorted(selection.candidates, key=merit)
+    return sorted(selection.retests, key=merit)
 
 
-def _caution_shown(selection: Stage, retest: Retest, plan: ConfirmationPlan) -> float:
+def _caution_shown(selection: RetestGroup, retest: Retest, plan: ConfirmationPlan) -> float:
     """Return the room to the tightest limit, as a multiple of what the confirmation will need."""
     if not retest.successes:
         return -math.inf
@@ -115,24 +115,24 @@ def _caution_shown(selection: Stage, retest: Retest, plan: ConfirmationPlan) -> 
     return min([math.inf, *multiples])
 
 
-def conclude(selection: Stage, confirmation: Stage) -> Validation:
+def conclude(selection: RetestGroup, confirmation: RetestGroup) -> Validation:
     """Return the outcome of both stages.
 
     Its candidate is the first point of the shortlist that passes. If none does, it is the first
     choice, marked as not feasible and with the reason in its message.
     """
-    pooled = _pool(selection, confirmation)
+    pooled = _both_stages(selection, confirmation)
     judged = [
         _judge(confirmation, retest, pooled, pooled_retest)
-        for retest, pooled_retest in zip(confirmation.candidates, pooled.candidates, strict=True)
+        for retest, pooled_retest in zip(confirmation.retests, pooled.retests, strict=True)
     ]
     place = next((place for place, each in enumerate(judged) if each.feasible), 0)
-    candidate, baseline = confirmation.candidates[place], confirmation.baseline
+    candidate, baseline = confirmation.retests[place], confirmation.baseline
     if seeds := confirmation.shared_seeds(candidate):  # so that their two means can be compared
         baseline = replace(baseline, successes={seed: baseline.successes[seed] for seed in seeds})
     validation = Validation(
         selection=[selection.summary(each) for each in [*_rank(selection), selection.baseline]],
-        candidate=judged[place],
+        choice=judged[place],
         baseline=_judge(confirmation, baseline, pooled, pooled.baseline),
         gain=confirmation.gain(candidate),
         rejected=judged[:place],
@@ -140,32 +140,34 @@ def conclude(selection: Stage, confirmation: Stage) -> Validation:
     )
     if not confirmation.study.output_constraints:
         return validation
-    best = pooled.candidates[place] if validation.best is validation.candidate else pooled.baseline
+    best = pooled.retests[place] if validation.best is validation.choice else pooled.baseline
     return replace(validation, confidence=1 - RISK, unvaried=_unvaried_outputs(pooled, best))
 
 
-def seeds_matter(stage: Stage) -> bool:
+def seeds_matter(stage: RetestGroup) -> bool:
     """Say whether a seed changed the objective or a limited output of any point."""
-    for retest in [*stage.candidates, stage.baseline]:
+    for retest in [*stage.retests, stage.baseline]:
         results = [retest.mean(stage.study, [seed]) for seed in retest.successes]
         if any(differ(stage.study, results[0], each) for each in results[1:]):
             return True
     return False
 
 
-def _pool(selection: Stage, confirmation: Stage) -> Stage:
+def _both_stages(selection: RetestGroup, confirmation: RetestGroup) -> RetestGroup:
     """Return the confirmation's points, each with its seeds from both stages."""
     return replace(
         confirmation,
-        candidates=[each.pooled_with(selection.candidates) for each in confirmation.candidates],
+        retests=[each.pooled_with(selection.retests) for each in confirmation.retests],
         baseline=confirmation.baseline.pooled_with([selection.baseline]),
     )
 
 
-def _judge(confirmation: Stage, retest: Retest, pooled: Stage, pooled_retest: Retest) -> Evaluation:
+def _judge(
+    confirmation: RetestGroup, retest: Retest, pooled: RetestGroup, pooled_retest: Retest
+) -> Evaluation:
     """Return a point's means in the confirmation, marked as feasible only if it passes three tests.
 
-    The selection favoured the point, so its seeds may count against it, but never for it.
+    The selection favoured the point, so that stage may count against it, but never for it.
     """
     summary = confirmation.summary(retest)
     if not retest.successes:
@@ -186,7 +188,7 @@ def _judge(confirmation: Stage, retest: Retest, pooled: Stage, pooled_retest: Re
     # 3. The room to each limit covers the uncertainty of the mean, by a one-sided t-test.
     # Each point is a chance to pass by luck, so the points share the risk. The limits need not:
     # a point that breaks any of them passes only if the test of that very limit errs.
-    points = len(confirmation.candidates) + 1
+    points = len(confirmation.retests) + 1
     for limit in noisy_limits(confirmation, retest).values():
         needed = limit.room_needed(limit.seeds, points)
         if needed > limit.room:
@@ -206,7 +208,7 @@ def _too_uncertain(limit: NoisyLimit, needed: float) -> str:
     )
 
 
-def _unvaried_outputs(stage: Stage, retest: Retest) -> dict[str, int]:
+def _unvaried_outputs(stage: RetestGroup, retest: Retest) -> dict[str, int]:
     """Find the limited outputs that were the same on every seed, each with the number of seeds.
 
     The t-test sees no noise in such an output, though a rare event may still change it.

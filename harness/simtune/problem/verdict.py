@@ -107,7 +107,7 @@ def _on_limits(study: Study, validation: Validation) -> str:
 
 def _why_not(validation: Validation) -> str:
     """Say why the validation's candidate is not recommended."""
-    candidate, gain = validation.candidate, validation.gain
+    candidate, gain = validation.choice, validation.gain
     if candidate.status != "ok":
         return f"The best finalist failed on every fresh seed: {candidate.message}."
     if not candidate.feasible:

@@ -81,7 +81,7 @@ def open_simulator_pool(
 ) -> Iterator[Pool]:
     """Open a pool that simulates the model whose archive is in `folder`.
 
-    Its tasks are `Request`s, and its results are `Measurement`s.
+    Its tasks are `Request`s, and its results are `SimulationValues`s.
     """
     simulator = study.require_simulator()
     workers = workers or count_workers(study.pool, simulator.memory_per_worker)

@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from simtune.core.records import Measurement, Request, request_for
+from simtune.core.records import Request, SimulationValues, request_for
 from simtune.files.frozen_model import FrozenModel
 from simtune.files.working_copy import WorkingCopy
 from simtune.pool.worker import Worker
@@ -44,7 +44,7 @@ class SimulatorWorker(Worker):
         with self._in_the_copy():
             self.simulator.start()
 
-    def run(self, task: Request) -> Measurement:
+    def run(self, task: Request) -> SimulationValues:
         try:
             with self._in_the_copy():
                 return self._simulate(task)
@@ -53,7 +53,7 @@ class SimulatorWorker(Worker):
             if self.simulator.STARTS_AFRESH:
                 self.copy.restore()
 
-    def _simulate(self, task: Request) -> Measurement:
+    def _simulate(self, task: Request) -> SimulationValues:
         if task["seed"] is not None:
             self.simulator.reseed(task["seed"])
         returned = self.simulator.simulate(_values(self.study, task))

@@ -79,12 +79,12 @@ def flat_error(study: Study, count: int, value: float | None) -> JobError:
 class BatchAlarms:
     """Judges the latest batch of a run."""
 
-    def __init__(self, budget: Budget, evaluations: EvaluationLog, patience: int) -> None:
-        """Watch one run. Its optimiser may spend `patience` candidates on leaving a bad region."""
+    def __init__(self, budget: Budget, evaluations: EvaluationLog, tolerated_failures: int) -> None:
+        """Watch one run. Its optimiser may need `tolerated_failures` to leave a bad region."""
         self.study, self.budget, self.evaluations = budget.study, budget, evaluations
         # The runs that a transfer study compares must all be stopped by the same rules.
         self.is_compared = evaluations.run != 0
-        self.patience = 0 if self.is_compared else patience
+        self.tolerated_failures = 0 if self.is_compared else tolerated_failures
 
     def has_batch_failed(self) -> bool:
         """Say whether the batch has ended without any result, as after an outage."""
@@ -123,7 +123,7 @@ class BatchAlarms:
         """
         if any(each.role != "search" or each.status == "timeout" for each in failures):
             return False
-        recent = self.evaluations.last(self._patience_left())
+        recent = self.evaluations.last(self._tolerated_now())
         worked = [each for each in recent if each.status == "ok"]
         if not worked:
             return False
@@ -144,9 +144,11 @@ class BatchAlarms:
             if not are_all_equal([latest, each]):
                 return
             count += 1
-        if count < max(self._patience_left(), EQUAL_LATER):
+        if count < max(self._tolerated_now(), EQUAL_LATER):
             return
-        advice = "" if self.patience else ', or the preset "auto", which narrows by itself'
+        advice = (
+            "" if self.tolerated_failures else ', or the preset "auto", which narrows by itself'
+        )
         raise JobError(
             f"All {count} candidates returned {latest.objective!r} and were worse than the start, "
             f"which gave {start.objective!r}. That looks like a penalty, which hides the way.\n"
@@ -154,11 +156,11 @@ class BatchAlarms:
             "To search on regardless, add --set optimizer.keep_going=true."
         )
 
-    def _patience_left(self) -> int:
-        """Return the patience, or none if the run would otherwise end as if it had searched."""
+    def _tolerated_now(self) -> int:
+        """Count the failures to tolerate: none if the run would then end as if it had searched."""
         best = self.evaluations.best_or_nearest(self.study.objective.sign)
         has_only_its_start = best is None or best.iteration == 0
-        return 0 if self.budget.is_spent and has_only_its_start else self.patience
+        return 0 if self.budget.is_spent and has_only_its_start else self.tolerated_failures
 
 
 class SampleAlarms:

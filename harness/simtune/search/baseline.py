@@ -5,7 +5,7 @@ import logging
 from simtune.core.records import Evaluation
 from simtune.core.wording import counted
 from simtune.pool.pool import Pool
-from simtune.runtime.driver import Driver
+from simtune.runtime.event_loop import EventLoop
 from simtune.runtime.job import Job
 from simtune.search import alarms
 from simtune.search.cut_off import reopen_cut_off
@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 def simulate_baseline(
-    job: Job, pool: Pool, driver: Driver, start: dict[str, float] | None = None
+    job: Job, pool: Pool, loop: EventLoop, start: dict[str, float] | None = None
 ) -> Evaluation:
     """Simulate the default calibration first, so that a broken model wastes no other seat.
 
@@ -35,7 +35,7 @@ def simulate_baseline(
             forget_mixed_forms(job.store)
     baseline_points = [point for point in evaluations.unfinished(0, 0) if point.role == "baseline"]
     pool.submit_all(recorder.requests(baseline_points))
-    for attempts in driver.drain(pool):
+    for attempts in loop.drain(pool):
         with job.store.transaction():
             recorder.record([record_form(job.store, attempt) for attempt in attempts])
     pool.tidy()  # or a resume would find the receipt of a result that was turned down
@@ -47,7 +47,7 @@ def simulate_baseline(
     if cut_off := reopen_cut_off(job):
         log.warning("Trying %s again under the new timeout.", counted(len(cut_off), "candidate"))
     pool.submit_all(recorder.unfinished(0, 0) | recorder.requests(cut_off))
-    for attempts in driver.drain(pool):
+    for attempts in loop.drain(pool):
         recorder.record(attempts)
     recorder.finish(evaluations.unfinished(0, 0))
     if study.warm_start:

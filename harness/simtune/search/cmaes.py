@@ -103,7 +103,7 @@ class CmaesOptimizer(Optimizer):
         return self._setup.config.restart != "none"
 
     @property
-    def patience(self) -> int:
+    def tolerated_failures(self) -> int:
         return NARROWING_GENERATIONS * self._population if self._setup.config.guarded else 0
 
     @property

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from simtune.core.records import Request
 from simtune.pool.pool import Pool
-from simtune.runtime.driver import Driver
+from simtune.runtime.event_loop import EventLoop
 from simtune.search.search import Search
 
 
-def run_searches(searches: Sequence[Search], pool: Pool, driver: Driver) -> Iterator[None]:
+def run_searches(searches: Sequence[Search], pool: Pool, loop: EventLoop) -> Iterator[None]:
     """Run searches side by side, each at its own pace. Yields whenever one has moved on."""
     owners: dict[int, Search] = {}  # by the id of each simulation under way
     awaited: Counter[Search] = Counter()
@@ -19,12 +19,12 @@ def run_searches(searches: Sequence[Search], pool: Pool, driver: Driver) -> Iter
         owners.update(dict.fromkeys(requests, search))
         awaited[search] = len(requests)
         pool.submit_all(requests)
-        driver.dispatch(pool)
+        loop.dispatch(pool)
 
     for search in searches:
         feed(search, search.next_simulations())
     yield
-    for attempts in driver.drain(pool):
+    for attempts in loop.drain(pool):
         answered = [owners.pop(each.key) for each in attempts if each.final and each.key in owners]
         awaited.subtract(answered)
         ready = [search for search in dict.fromkeys(answered) if not awaited[search]]

@@ -99,7 +99,7 @@ class Optimizer(Protocol):
         return False
 
     @property
-    def patience(self) -> int:
+    def tolerated_failures(self) -> int:
         """How many failed or penalised candidates in a row it may need to find its way back."""
         return 0
 

@@ -19,13 +19,13 @@ def recommend(store: Store, study: Study) -> Recommendation:
     if validations := [each for each in store.of_every_run(VALIDATION) if each]:
         recommendation = from_validations(study, validations)
     else:
-        best, baseline = _best_or_nearest(store, study)
+        best, baseline = _best_within_margins(store, study)
         is_unvalidated = study.is_random and store.get(JOB) == "run"
         recommendation = from_the_search(study, best, baseline, is_unvalidated=is_unvalidated)
     return replace(recommendation, note=f"{recommendation.note} {on_tolerances(study)}".strip())
 
 
-def _best_or_nearest(store: Store, study: Study) -> tuple[Evaluation | None, Evaluation | None]:
+def _best_within_margins(store: Store, study: Study) -> tuple[Evaluation | None, Evaluation | None]:
     """Read the search's best point, within the margins if any point is, and the baseline."""
     evaluations = store.evaluations(run=None)
     baseline = evaluations.baseline()

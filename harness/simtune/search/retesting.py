@@ -1,7 +1,7 @@
 """Orders a search's simulations on fresh seeds, and reads them back for the rules to judge.
 
 A validation calls `order_selection`, `order_confirmation` and `conclusion` in turn; its rules are
-in `problem/validation.py`. A measurement of noise calls `order_measurement` and `margins_from`; its
+in `problem/validation.py`. A noise check calls `order_noise_check` and `margins_from`; its
 rules are in `problem/margins.py`.
 """
 
@@ -14,7 +14,7 @@ from simtune.core.records import Evaluation, Order
 from simtune.problem.finalists import SearchResults, finalists
 from simtune.problem.margins import Margins, measure_margins
 from simtune.problem.outcome import Validation
-from simtune.problem.retests import Retest, Stage
+from simtune.problem.retests import Retest, RetestGroup
 from simtune.problem.search_state import Margin, Span
 from simtune.problem.validation import conclude, plan_confirmation, shortlist
 from simtune.store.entries import VALIDATION
@@ -52,7 +52,7 @@ class Retester:
         candidates = [each for each in self.evaluations if each.role == "search"]
         return SearchResults(self.study, candidates, baseline, margins)
 
-    def order_measurement(self, span: Span, margins: Margins) -> list[Order]:
+    def order_noise_check(self, span: Span, margins: Margins) -> list[Order]:
         """Order retests of the search's best points, to measure the noise of the limited outputs.
 
         Each point gets seeds of its own, to see as many seeds as possible. The baseline is
@@ -133,7 +133,7 @@ class Retester:
         seeds = self._seeds(span, self._capacity(span) // len(points))
         return [(point, self.study.cases(seed)) for seed in seeds for point in points]
 
-    def _stage(self, span: Span) -> Stage:
+    def _stage(self, span: Span) -> RetestGroup:
         """Read the evaluations of a span, grouped by their parameters."""
         by_point = defaultdict(list)
         for each in self.evaluations.between(*span):
@@ -147,7 +147,7 @@ class Retester:
                 baseline = retest
             else:
                 candidates.append(retest)
-        return Stage(self.study, candidates, baseline, search_baseline)
+        return RetestGroup(self.study, candidates, baseline, search_baseline)
 
     def _retest(self, evaluations: Sequence[Evaluation]) -> Retest:
         """Gather one point's evaluations, one for each seed, under its id in the search if any."""

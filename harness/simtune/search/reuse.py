@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 
-from simtune.core.records import Evaluation, Measurement, Request, request_for
+from simtune.core.records import Evaluation, Request, SimulationValues, request_for
 from simtune.runtime.freezing import model_changes
 from simtune.runtime.job import Job
 from simtune.store.entries import ACCEPTED_CHANGES
@@ -30,10 +30,12 @@ def import_reusable(job: Job, folder: Path) -> None:
         ]
         limited = [each.output or "" for each in study.output_constraints.values()]
         for evaluation in store.evaluations(run=None):
-            for request, measurement in _measurements(store, evaluation):
-                values = (measurement["outputs"].get(name, math.nan) for name in limited)
-                if request["scenario"] in same_scenarios and all(map(math.isfinite, values)):
-                    job.store.simulations.add_reusable(request, measurement)
+            for request, values in _simulated(store, evaluation):
+                limited_values = (values["outputs"].get(name, math.nan) for name in limited)
+                if request["scenario"] in same_scenarios and all(
+                    map(math.isfinite, limited_values)
+                ):
+                    job.store.simulations.add_reusable(request, values)
 
 
 def drop_reusable_if_baseline_differs(job: Job) -> None:
@@ -45,7 +47,7 @@ def drop_reusable_if_baseline_differs(job: Job) -> None:
     agreement = [
         old["objective"] == new["objective"] and repr(old["outputs"]) == repr(new["outputs"])
         for evaluation in job.store.evaluations().between(0, 0)
-        for request, new in _measurements(job.store, evaluation)
+        for request, new in _simulated(job.store, evaluation)
         if (old := simulations.reusable(request))
     ]
     if not all(agreement):
@@ -54,13 +56,13 @@ def drop_reusable_if_baseline_differs(job: Job) -> None:
         simulations.clear_reusable()
 
 
-def _measurements(store: Store, evaluation: Evaluation) -> Iterator[tuple[Request, Measurement]]:
+def _simulated(store: Store, evaluation: Evaluation) -> Iterator[tuple[Request, SimulationValues]]:
     """Yield an evaluation's successful simulations, unless it is part of a validation."""
     for simulation in store.simulations.of(evaluation.id):
         result = simulation.result
         if result and result.objective is not None and evaluation.role != "validation":
-            measurement = Measurement(objective=result.objective, outputs=result.outputs)
-            yield request_for(evaluation.parameters, simulation.case), measurement
+            values = SimulationValues(objective=result.objective, outputs=result.outputs)
+            yield request_for(evaluation.parameters, simulation.case), values
 
 
 def _is_same_model(job: Job, earlier: Study, theirs: Store) -> bool:

@@ -4,7 +4,7 @@ A run searches until it has a reason to stop, and then validates its result in t
 
     search, search, ... -> selection -> confirmation
 
-Under noisy limits, a measurement of the noise comes between some of the search's batches.
+Under noisy limits, a noise check comes between some of the search's batches.
 """
 
 import itertools
@@ -16,7 +16,7 @@ from simtune.problem.bands import with_wider_bands
 from simtune.problem.budget import Budget
 from simtune.problem.margins import with_margins, with_moved_outputs
 from simtune.problem.scoring import loss
-from simtune.problem.search_state import Phase, Span, StopReason, StopRules
+from simtune.problem.search_state import Phase, Span, StopConditions, StopReason
 from simtune.problem.space import Space
 from simtune.problem.stopping import Standing, rule_to_stop
 from simtune.runtime.job import Job
@@ -52,18 +52,18 @@ class Search:
         self.evaluations, self.history = job.store.evaluations(run), job.store.iterations(run)
         self.state = job.store.get(SEARCH.of_run(run))
         self.budget = Budget(job.study, iterations, self.state)
-        self.rules = StopRules.of(job.study, iterations)
+        self.conditions = StopConditions.of(job.study, iterations)
         self.stopwatch = Stopwatch(self.state)
         # The start counts too: a warm one must not meet the seeds that once selected it.
         seed_key = f"{seed} {self.space.position(start)}"
         self.retester = Retester(job.study, job.store, run, seed_key)
-        batch_size, batches = self.budget.schedule.candidates, self.budget.batches()
+        batch_size, batches = self.budget.schedule.batch_size, self.budget.batches()
         self.optimizer = new_optimizer(
             OptimizerSetup(job.study, start, seed, batch_size, batches, config)
         )
         if stored := self.history.optimizer_state():
             self.optimizer.restore(stored)
-        self.alarms = BatchAlarms(self.budget, self.evaluations, self.optimizer.patience)
+        self.alarms = BatchAlarms(self.budget, self.evaluations, self.optimizer.tolerated_failures)
         if self.alarms.has_batch_failed():  # that stopped the job, so a resume tries it again
             self.evaluations.reopen(self._batch())
 
@@ -76,7 +76,7 @@ class Search:
         """Return what is left of this batch, or else the next one. Empty once the run has ended."""
         state = self.state
         while not (requests := self.recorder.unfinished(state.first, state.last)):
-            if state.ending and state.stopped_under == self.rules:
+            if state.ending and state.stopped_under == self.conditions:
                 break
             if self.alarms.has_batch_failed():
                 raise failure_error(self._batch(), self.store.folder)
@@ -88,7 +88,7 @@ class Search:
         return requests
 
     def _move_on(self) -> None:
-        """Learn from the batch that has ended, and order the next one if there is any."""
+        """Store what the last batch has shown, decide whether to stop, and order the next batch."""
         state = self.state
         ended, state.phase = state.phase, None
         validation = state.validation_first, state.validation_last
@@ -99,16 +99,16 @@ class Search:
             return
         if ended == "search":
             self._tell()
-        elif ended == "measurement":
-            latest = state.measurements[-2:]  # one alone is erratic, and older ones are far away
+        elif ended == "noise check":
+            latest = state.noise_checks[-2:]  # one alone is erratic, and older ones are far away
             state.margins |= self.retester.margins_from(latest, self.budget.schedule.validation)
         elif ended == "confirmation":
             self.store.put(VALIDATION.of_run(self.run), self.retester.conclusion(validation))
-        if state.stop_reason is None or state.stopped_under != self.rules:
+        if state.stop_reason is None or state.stopped_under != self.conditions:
             self.optimizer.set_budget(self.budget.batches())
             self._record_standing()
-            state.stop_reason, state.stopped_under = self._reason_to_stop(), self.rules
-        if ended == "search" and self._begin_measurement():
+            state.stop_reason, state.stopped_under = self._reason_to_stop(), self.conditions
+        if ended == "search" and self._begin_noise_check():
             state.stop_reason = None
         elif state.stop_reason is None:
             self._ask()
@@ -120,9 +120,9 @@ class Search:
         state, cases = self.state, self.study.cases()
         if state.last == 0:
             self.optimizer.observe(self.store.evaluations().between(0, 0))
-        candidates = self.optimizer.ask(self.budget.schedule.candidates)
+        candidates = self.optimizer.ask(self.budget.schedule.batch_size)
         self._begin("search", self.budget.next_batch())
-        state.candidates = [each.id for each in candidates]
+        state.candidate_ids = [each.id for each in candidates]
         orders = [(each.parameters, cases) for each in candidates]
         state.asked = self.recorder.order(state.first, "search", orders)
         self._fill_spare_seats()
@@ -147,10 +147,11 @@ class Search:
         results = with_margins(study, results, baseline, state.margins)
         widened = with_wider_bands(study, results, baseline)
         results = with_moved_outputs(study, widened, baseline, state.margins)
-        self.optimizer.tell(dict(zip(state.candidates, results, strict=True)))
+        self.optimizer.tell(dict(zip(state.candidate_ids, results, strict=True)))
         self.optimizer.observe([each for id, each in new.items() if id not in state.asked])
 
     def _reason_to_stop(self) -> StopReason | None:
+        """Find the first reason of: target, budget, convergence, a plateau, another stop rule."""
         ahead = self.budget.iterations_ahead
         rule = rule_to_stop(self.study, self.state, self._standing_after, ahead)
         if rule == "target":
@@ -181,12 +182,12 @@ class Search:
         best = next((each for each in searched.ranking() if each.iteration <= iteration), None)
         return (best.violation or 0.0, loss(self.study, best)) if best else None
 
-    def _begin_measurement(self) -> bool:
+    def _begin_noise_check(self) -> bool:
         """Begin to measure the noise if that is due, and say whether it has begun."""
-        span = self.budget.next_measurement()
-        if span and (orders := self.retester.order_measurement(span, self.state.margins)):
-            self.state.measurements.append(span)
-            self._retest("measurement", span, orders)
+        span = self.budget.next_noise_check()
+        if span and (orders := self.retester.order_noise_check(span, self.state.margins)):
+            self.state.noise_checks.append(span)
+            self._retest("noise check", span, orders)
             return True
         return False
 

@@ -7,13 +7,15 @@ from collections.abc import Mapping
 from typing import Any, SupportsFloat
 
 from simtune.core.failures import SimulationFailed
-from simtune.core.records import Expected, Form, Measurement
+from simtune.core.records import Expected, Form, SimulationValues
 from simtune.core.settings import did_you_mean
 
 BARE_NAME = "value"  # of a bare number, in a study that names no output
 
 
-def measure(returned: object, output: str | None, expected: Expected | None = None) -> Measurement:
+def measure(
+    returned: object, output: str | None, expected: Expected | None = None
+) -> SimulationValues:
     """Turn what a simulator returned into outputs and an objective, or raise `SimulationFailed`.
 
     Outputs that are not single numbers, such as traces, are not kept. `expected` is the form of the
@@ -45,7 +47,7 @@ def measure(returned: object, output: str | None, expected: Expected | None = No
         if name in outputs and name not in numbers:
             raise SimulationFailed(f"{name} is {named[name]}, where the baseline gave a number")
     form = Form(output=output, is_named=is_named)
-    return Measurement(objective=outputs[output], outputs=outputs, form=form)
+    return SimulationValues(objective=outputs[output], outputs=outputs, form=form)
 
 
 def _scalar(value: Any) -> object:

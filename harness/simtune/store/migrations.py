@@ -1,8 +1,9 @@
 """Brings a store of any released format up to the present one.
 
 To change the format: edit `schema.py` or a stored record, raise `FORMAT_VERSION`, add a step to
-`STEPS`, and run `tests/harness/store/folders/make.py`. A step spells out its own SQL and JSON, so
-that it still works when the rest of the code has moved on.
+`STEPS`, and run `tests/harness/store/folders/make.py`. INSERTs go by position, so a new column
+comes last, and its table's module needs it too. A step spells out its own SQL and JSON, so that it
+still works when the rest of the code has moved on.
 """
 
 import ast
@@ -68,7 +69,7 @@ def _search_in_format_2(database: Database, run: int, search: dict[str, Any]) ->
     if search["stopped_under"]:
         iterations, keep_going, stop = ast.literal_eval(search["stopped_under"])
         rules = {"iterations": iterations, "keep_going": keep_going, "stop": json.loads(stop)}
-    return search | {"candidates": list(range(told, told + waiting)), "stopped_under": rules}
+    return search | {"candidate_ids": list(range(told, told + waiting)), "stopped_under": rules}
 
 
 def _validation_in_format_2(validation: dict[str, Any]) -> dict[str, Any]:
@@ -79,7 +80,7 @@ def _validation_in_format_2(validation: dict[str, Any]) -> dict[str, Any]:
         (each["objective"], each["outputs"]) for each in (candidate, validation["baseline"])
     ]
     seeds_matter = any(result not in selected for result in confirmed)
-    return validation | {"candidate": candidate, "seeds_matter": seeds_matter}
+    return validation | {"choice": candidate, "seeds_matter": seeds_matter}
 
 
 STEPS = {2: _to_format_2}  # by the format that each leads to

@@ -9,11 +9,11 @@ from typing import Any
 from simtune.core.records import (
     Attempt,
     Case,
-    Measurement,
     Point,
     Request,
     Result,
     Simulation,
+    SimulationValues,
     request_for,
     result_of,
 )
@@ -96,14 +96,14 @@ class SimulationLog:
         count: int = self._database.execute("SELECT count(*) FROM attempts WHERE final")[0][0]
         return count
 
-    def add_reusable(self, request: Request, measurement: Measurement) -> None:
+    def add_reusable(self, request: Request, values: SimulationValues) -> None:
         """Keep what a warm start's folder has measured for a request."""
         self._database.execute(
-            "REPLACE INTO inherited VALUES (?, ?)", [_digest(request), json.dumps(measurement)]
+            "REPLACE INTO inherited VALUES (?, ?)", [_digest(request), json.dumps(values)]
         )
 
-    def reusable(self, request: Request) -> Measurement | None:
-        """Return a warm start's measurement for this very request, if there is one."""
+    def reusable(self, request: Request) -> SimulationValues | None:
+        """Return a warm start's values for this very request, if there is one."""
         rows = self._database.execute(
             "SELECT measurement FROM inherited WHERE request = ?", [_digest(request)]
         )

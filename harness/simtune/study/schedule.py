@@ -14,21 +14,21 @@ LARGEST_DEFAULT_STAGE = 60
 STAGE_UNDER_LIMITS = 30  # the fewer its seeds, the further from a limit the result must stay
 # Under limits the search pauses to measure their noise: early, since a converged search is
 # slow to move, and again, since the noise differs from place to place.
-SMALLEST_MEASUREMENT = 16  # simulations of each scenario
-MEASURED_AFTER = {1: [0.3], 2: [0.15, 0.5], 3: [0.1, 0.35, 0.65]}  # shares of the search
-MOST_FOR_MEASURING = 1 / 6  # of the iterations
+SMALLEST_NOISE_CHECK = 16  # simulations of each scenario
+NOISE_CHECKS_AFTER = {1: [0.3], 2: [0.15, 0.5], 3: [0.1, 0.35, 0.65]}  # shares of the search
+MOST_FOR_NOISE_CHECKS = 1 / 6  # of the iterations
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """What a run's iterations go to: batches of candidates, noise measurements and validation."""
+    """What a run's iterations go to: batches of candidates, noise checks and validation."""
 
-    candidates: int  # the batch size
-    rounds: int  # the iterations that a batch takes
+    batch_size: int  # the candidates of a batch
+    batch_length: int  # the iterations that a batch takes
     batches: int
     validation: int  # iterations
-    measurement: int = 0  # the iterations that one measurement of noise takes
-    measure_after: tuple[int, ...] = ()  # one is due after each of these iterations
+    noise_check_length: int = 0  # the iterations that one noise check takes
+    noise_checks_after: tuple[int, ...] = ()  # one is due after each of these iterations
 
 
 def share_out(
@@ -38,23 +38,23 @@ def share_out(
 
     `cases` are the simulations of one candidate. A `validation` of None is chosen here.
     """
-    candidates, rounds = _batch(seats, cases)
+    candidates, batch_length = _batch(seats, cases)
     least = least_validation(seats, scenarios)
     if validation is None:
         most = 2 * math.ceil(LARGEST_DEFAULT_STAGE * scenarios / seats)
         validation = min(max(least, math.ceil(iterations / 10)), most)
-        if 3 * validation > iterations or iterations - validation < rounds:
+        if 3 * validation > iterations or iterations - validation < batch_length:
             validation = 0
         else:
-            validation += (iterations - validation) % rounds  # no batch would fit into these
+            validation += (iterations - validation) % batch_length  # no batch would fit into these
     elif 0 < validation < least:
         raise StudyError(f"validation.iterations must be 0, or at least {least} on {seats} seats")
-    if iterations - validation < rounds:
+    if iterations - validation < batch_length:
         raise StudyError(
-            f"iterations must be at least {rounds + validation}: {candidates} candidates of "
-            f"{cases} simulations each take {rounds} on {seats} seats, and validation {validation}"
+            f"iterations must be at least {batch_length + validation}: {candidates} candidates of "
+            f"{cases} simulations each take {batch_length} on {seats} seats, and validation {validation}"
         )
-    return Schedule(candidates, rounds, (iterations - validation) // rounds, validation)
+    return Schedule(candidates, batch_length, (iterations - validation) // batch_length, validation)
 
 
 def share_out_under_limits(
@@ -62,27 +62,27 @@ def share_out_under_limits(
 ) -> Schedule:
     """Share out a budget where noisy outputs have limits, which only fresh seeds can show to hold.
 
-    So there is a validation whenever one batch is left beside it.
+    It validates even on a small budget, as long as one batch of candidates still fits.
     """
     usual = share_out(iterations, seats, cases, scenarios, validation)
-    rounds, length = usual.rounds, usual.validation
+    batch_length, length = usual.batch_length, usual.validation
     if validation is None:
         wanted = min(2 * math.ceil(STAGE_UNDER_LIMITS * scenarios / seats), iterations // 4)
         length = max(length, wanted, least_validation(seats, scenarios))
-        if iterations - length < rounds:
+        if iterations - length < batch_length:
             return usual
     searching = iterations - length
-    measurement = math.ceil(SMALLEST_MEASUREMENT * scenarios / seats)
+    noise_check_length = math.ceil(SMALLEST_NOISE_CHECK * scenarios / seats)
     count = min(
-        max(MEASURED_AFTER),
-        int(MOST_FOR_MEASURING * iterations / measurement),
-        searching // (measurement + 2 * rounds),
+        max(NOISE_CHECKS_AFTER),
+        int(MOST_FOR_NOISE_CHECKS * iterations / noise_check_length),
+        searching // (noise_check_length + 2 * batch_length),
     )
-    batches, spare = divmod(searching - count * measurement, rounds)
-    due = tuple(math.ceil(share * searching) for share in MEASURED_AFTER.get(count, []))
+    batches, spare = divmod(searching - count * noise_check_length, batch_length)
+    due = tuple(math.ceil(share * searching) for share in NOISE_CHECKS_AFTER.get(count, []))
     if validation is None:
         length += spare  # no batch would fit into these
-    return Schedule(usual.candidates, rounds, batches, length, measurement, due)
+    return Schedule(usual.batch_size, batch_length, batches, length, noise_check_length, due)
 
 
 def least_validation(seats: int, scenarios: int) -> int:
@@ -91,13 +91,13 @@ def least_validation(seats: int, scenarios: int) -> int:
 
 
 def _batch(seats: int, cases: int) -> tuple[int, int]:
-    """Return the candidates and the rounds of the shortest batch that fills the seats.
+    """Return the candidates and the batch_length of the shortest batch that fills the seats.
 
     It is kept short because CMA-ES learns only once a batch.
     """
-    for rounds in itertools.count(1):
-        candidates = rounds * seats // cases
-        is_full = candidates * cases >= FULL * rounds * seats
+    for batch_length in itertools.count(1):
+        candidates = batch_length * seats // cases
+        is_full = candidates * cases >= FULL * batch_length * seats
         if is_full and candidates >= min(seats, FEWEST_CANDIDATES):
             break
-    return candidates, rounds
+    return candidates, batch_length

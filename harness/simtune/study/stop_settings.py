@@ -59,5 +59,8 @@ class ValidationSettings(Section):
         "up to a quarter under limits on outputs.",
     )
     finalists: int = Field(
-        5, ge=1, le=100, description="The most candidates to try beside the mean and the baseline."
+        5,
+        ge=1,
+        le=100,
+        description="The most candidates to try beside the search's centre and the baseline.",
     )

@@ -295,7 +295,7 @@ class Study(Section):
         return resolve(
             self.optimizer.preset,
             dimension=len(self.free),
-            seats=schedule.candidates,
+            seats=schedule.batch_size,
             iterations=schedule.batches,
             has_start=True,
             overrides=self.optimizer.model_extra,

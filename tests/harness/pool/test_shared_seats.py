@@ -8,7 +8,7 @@ import pytest
 
 import simtune
 from simtune.pool import lease
-from simtune.pool.lease import Claim, fair_share
+from simtune.pool.lease import SeatRequest, fair_share
 from simtune.pool.worker import Worker
 from simtune.runtime.pools import open_pool
 from simtune.study.pool_settings import PoolSettings
@@ -61,7 +61,7 @@ def test_shares_never_pass_the_cap_and_end_up_full_and_fair(seed):
     seats = [dice.randint(1, 12) for _ in range(dice.randint(1, 5))]
     wanted, taken = [dice.randint(1, most) for most in seats], [0] * len(seats)
     for turn in [*dice.choices(range(len(seats)), k=20), *range(len(seats))]:
-        claims = [Claim("x", seats[i], "", i, wanted[i], taken[i]) for i in range(len(seats))]
+        claims = [SeatRequest("x", seats[i], "", i, wanted[i], taken[i]) for i in range(len(seats))]
         taken[turn] = fair_share(claims.pop(turn), claims)
         assert sum(taken) <= max(seats) and taken[turn] <= wanted[turn]
     assert sum(taken) == min(sum(wanted), max(seats))

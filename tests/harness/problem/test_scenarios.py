@@ -67,8 +67,8 @@ def test_a_batch_is_nearly_full_and_within_the_budget_for_any_sizes():
     dice = np.random.default_rng(0)
     for seats, cases in dice.integers(1, 70, (500, 2)).tolist():
         plan = share_out(400, seats, cases, 1, None)
-        assert 0.9 <= plan.candidates * cases / (plan.rounds * seats) <= 1
-        assert 400 - plan.rounds < plan.batches * plan.rounds + plan.validation <= 400
+        assert 0.9 <= plan.batch_size * cases / (plan.batch_length * seats) <= 1
+        assert 400 - plan.batch_length < plan.batches * plan.batch_length + plan.validation <= 400
 
 
 def test_a_candidate_may_need_more_simulations_than_there_are_seats():

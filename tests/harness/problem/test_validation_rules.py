@@ -13,7 +13,7 @@ import simtune
 from simtune.core.records import Case, Evaluation, Point, Result, Simulation
 from simtune.problem.finalists import SearchResults, finalists
 from simtune.problem.margins import measure_margins, with_margins, with_moved_outputs
-from simtune.problem.retests import Retest, Stage
+from simtune.problem.retests import Retest, RetestGroup
 from simtune.problem.scoring import judged
 from simtune.problem.search_state import Margin
 from simtune.problem.validation import conclude, plan_confirmation, shortlist
@@ -63,7 +63,9 @@ def stage(*candidates, baseline=None, study=STUDY, first_seed=0):
     """Each candidate is its objective and its heat on each seed. Their ids count from 1."""
     baseline = baseline or [0.0] * len(candidates[0][1])
     retests = [retest(id, *each, first_seed) for id, each in enumerate(candidates, 1)]
-    return Stage(study, retests, retest(0, 100, baseline, first_seed), searched(0, 100, 0, study))
+    return RetestGroup(
+        study, retests, retest(0, 100, baseline, first_seed), searched(0, 100, 0, study)
+    )
 
 
 def validate(*candidates, **more):
@@ -202,9 +204,9 @@ def test_finalists_give_up_more_and_more_of_the_objective_for_room():
 def test_measuring_and_validating_stay_within_the_budget(seats, cases, scenarios):
     for iterations in range(45, 120):
         plan = share_out_under_limits(iterations, seats, cases, scenarios, None)
-        measuring = len(plan.measure_after) * plan.measurement
-        assert plan.batches * plan.rounds + measuring + plan.validation == iterations
-        assert plan.batches > len(plan.measure_after) and plan.validation > 0
+        measuring = len(plan.noise_checks_after) * plan.noise_check_length
+        assert plan.batches * plan.batch_length + measuring + plan.validation == iterations
+        assert plan.batches > len(plan.noise_checks_after) and plan.validation > 0
 
 
 @pytest.mark.parametrize(("selected", "matter"), [(1.5, True), (1.0, False)])

@@ -9,7 +9,7 @@ from simtune.core.errors import JobError, StudyError
 from simtune.core.records import Evaluation
 from simtune.jobs.landscape.references import HALF_WIDTH, INSTANCES, reference_functions, values_at
 from simtune.jobs.landscape.result import Analysis
-from simtune.runtime.driver import Driver
+from simtune.runtime.event_loop import EventLoop
 from simtune.runtime.job import Job
 from simtune.runtime.pace import Pace
 from simtune.study.study import Study
@@ -18,7 +18,7 @@ from simtune_optimizer.landscape.features import Design, standardised, usable_sa
 from simtune_optimizer.landscape.matching import compare, halves
 
 
-def analyse(job: Job, driver: Driver) -> Analysis:
+def analyse(job: Job, loop: EventLoop) -> Analysis:
     """Compare the problem with each reference function, on the whole sample and on halves."""
     settings = job.study.landscape
     x, y = _scaled_sample(job.study, job.store.evaluations().all())
@@ -30,7 +30,7 @@ def analyse(job: Job, driver: Driver) -> Analysis:
         for half in halves(len(y), settings.resamples, job.study.seed)
         if np.ptp(values[:, half], axis=1).all()
     ]
-    extractor = _FeatureExtractor(job, driver, total=1 + len(usable_halves))
+    extractor = _FeatureExtractor(job, loop, total=1 + len(usable_halves))
     features = extractor.features(x, values)
     whole = compare(features, len(INSTANCES), settings.scaling)
     resampled = [
@@ -73,9 +73,9 @@ def _scaled_sample(study: Study, evaluations: Sequence[Evaluation]) -> tuple[Flo
 class _FeatureExtractor:
     """Computes the features of every problem on one design after another, and shows progress."""
 
-    def __init__(self, job: Job, driver: Driver, total: int) -> None:
+    def __init__(self, job: Job, loop: EventLoop, total: int) -> None:
         self.job = job
-        self.driver = driver
+        self.loop = loop
         self.total = total
         self.done = 0
         self.pace = Pace()
@@ -88,9 +88,9 @@ class _FeatureExtractor:
         problems = map(standardised, values) if self.job.study.landscape.standardise else values
         with contextlib.closing(design.features_of_each(problems)) as found:
             for row in found:
-                if self.driver.interrupts.requested:
+                if self.loop.interrupts.requested:
                     raise KeyboardInterrupt
-                self.driver.publish()
+                self.loop.publish()
                 rows.append(row)
         self.done += 1
         self._show_progress()
@@ -100,4 +100,4 @@ class _FeatureExtractor:
         self.job.record_progress("ranking", self.done, self.total)
         # The first ranking, on the whole sample, is slower and says little about the others.
         left = self.pace.seconds_left(self.done, self.total) if self.done else None
-        self.driver.progress.show("ranking", self.done, self.total, "computing features", left)
+        self.loop.progress.show("ranking", self.done, self.total, "computing features", left)

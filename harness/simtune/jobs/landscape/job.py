@@ -8,7 +8,7 @@ from simtune.jobs.landscape.result import ANALYSIS, LandscapeResult, export_anal
 from simtune.jobs.landscape.sampling import simulate_samples, store_table
 from simtune.jobs.landscape.table import read_table
 from simtune.runtime.default_folder import default_folder
-from simtune.runtime.driver import open_driver
+from simtune.runtime.event_loop import open_event_loop
 from simtune.runtime.job import JobKind, JobOptions
 from simtune.runtime.opening import open_job
 from simtune.search.exports import export
@@ -50,13 +50,13 @@ def _carry_out(study: Study, folder: Path, options: JobOptions) -> LandscapeResu
         try:
             if not job.is_finished:
                 job.store.put(ANALYSIS, None)  # it belongs to a smaller sample or other settings
-                with open_driver(job.folder, visible=options.progress) as driver:
+                with open_event_loop(job.folder, visible=options.progress) as loop:
                     if table:
                         store_table(job, rows)
                     else:
-                        simulate_samples(job, driver)
+                        simulate_samples(job, loop)
                     export(job)
-                    job.store.put(ANALYSIS, analyse(job, driver))
+                    job.store.put(ANALYSIS, analyse(job, loop))
         finally:
             export(job)
             export_analysis(job)

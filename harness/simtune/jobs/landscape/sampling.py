@@ -7,7 +7,7 @@ from scipy.stats import qmc
 
 from simtune.core.records import Result
 from simtune.problem.space import Space
-from simtune.runtime.driver import Driver
+from simtune.runtime.event_loop import EventLoop
 from simtune.runtime.job import Job
 from simtune.runtime.pace import Pace
 from simtune.search.alarms import FAILED_SAMPLES, SampleAlarms
@@ -29,7 +29,7 @@ def sobol_points(study: Study) -> Iterator[dict[str, float]]:
     return map(space.values, positions.tolist())
 
 
-def simulate_samples(job: Job, driver: Driver) -> None:
+def simulate_samples(job: Job, loop: EventLoop) -> None:
     """Simulate the baseline and every point of the design that has no result yet.
 
     No point waits for another, so every seat stays busy.
@@ -45,14 +45,14 @@ def simulate_samples(job: Job, driver: Driver) -> None:
     if done == total:
         return
     with job.open_pool() as pool:
-        baseline = simulate_baseline(job, pool, driver)
+        baseline = simulate_baseline(job, pool, loop)
         done = sum(each.role == "sample" for each in evaluations)
         _order_new_points(recorder, points)
         pool.submit_all(recorder.unfinished(1, evaluations.latest_iteration() or 1))
         pace = Pace(baseline.seconds / len(pool.seats))
         alarms = SampleAlarms(job.study, job.store)
         failures = len(evaluations.failures())
-        for attempts in driver.drain(pool):
+        for attempts in loop.drain(pool):
             with job.store.transaction():
                 finished = recorder.record(attempts)
                 done += len(finished)
@@ -60,9 +60,9 @@ def simulate_samples(job: Job, driver: Driver) -> None:
             alarms.observe(attempts, finished)
             failures += sum(each.status != "ok" for each in finished)
             note = f"{failures} failed"
-            driver.progress.show("sample", done, total, note, pace.seconds_left(done, total))
+            loop.progress.show("sample", done, total, note, pace.seconds_left(done, total))
             # Simulations under way finish first: one of them may yet lift the alarm.
-            pool.paused = alarms.should_stop or (pool.paused and driver.interrupts.requested)
+            pool.paused = alarms.should_stop or (pool.paused and loop.interrupts.requested)
             if alarms.should_stop and not pool.in_flight:
                 raise alarms.error()
 

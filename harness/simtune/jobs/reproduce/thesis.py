@@ -122,7 +122,7 @@ def _solve_missing(job: Job, progress: bool) -> None:
     job.record_progress("problem", done, len(problems))
     if not missing:
         return
-    with open_executor(job.study.pool, job.folder, progress=progress) as (executor, driver):
+    with open_executor(job.study.pool, job.folder, progress=progress) as (executor, loop):
         scorer = Scorer(store, executor)
         pace.seconds_left(done, len(problems))
         for function, dimension in missing:
@@ -136,7 +136,7 @@ def _solve_missing(job: Job, progress: bool) -> None:
                 job.record_progress("problem", done, len(problems))
             note = f"f{function} in {dimension}-D"
             left = pace.seconds_left(done, len(problems))
-            driver.progress.show("problem", done, len(problems), note, left)
+            loop.progress.show("problem", done, len(problems), note, left)
 
 
 def _plans(study: Study, function: int, dimension: int) -> tuple[list[Plan], SharedRunSettings]:

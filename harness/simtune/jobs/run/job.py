@@ -11,7 +11,7 @@ from simtune.jobs.run.result import RunResult, read_run
 from simtune.pool.pool import Pool
 from simtune.problem.search_state import SearchState
 from simtune.runtime.default_folder import default_folder
-from simtune.runtime.driver import Driver, open_driver
+from simtune.runtime.event_loop import EventLoop, open_event_loop
 from simtune.runtime.job import Job, JobKind, JobOptions
 from simtune.runtime.opening import open_job
 from simtune.runtime.pace import Pace
@@ -65,10 +65,10 @@ def _carry_out(study: Study, folder: Path, options: JobOptions) -> RunResult:
             if not job.is_finished:
                 warm = warm_start_of(job)
                 with (
-                    open_driver(job.folder, visible=options.progress) as driver,
+                    open_event_loop(job.folder, visible=options.progress) as loop,
                     job.open_pool() as pool,
                 ):
-                    _optimise(job, warm, pool, driver)
+                    _optimise(job, warm, pool, loop)
         finally:
             export(job)
         return read_run(job.store)
@@ -93,7 +93,7 @@ KIND = JobKind(
 )
 
 
-def _optimise(job: Job, warm: WarmStart | None, pool: Pool, driver: Driver) -> None:
+def _optimise(job: Job, warm: WarmStart | None, pool: Pool, loop: EventLoop) -> None:
     """Simulate the baseline, then search to the end, showing progress and exporting on the way."""
     study = job.study
     start = warm.parameters if warm else None
@@ -101,16 +101,16 @@ def _optimise(job: Job, warm: WarmStart | None, pool: Pool, driver: Driver) -> N
     search = Search(job, _choose_config(job, warm), total, study.seed, start=start)
     job.record_progress("iteration", search.state.iterations_done, total)
     search.optimizer.warm_up()
-    baseline = simulate_baseline(job, pool, driver, start)
+    baseline = simulate_baseline(job, pool, loop, start)
     rounds = math.ceil(study.pool.seats / len(pool.seats))
     pace = Pace(baseline.seconds / len(study.cases()) * rounds)
     next_export = 0.0
     had_ended_at = search.state.last if search.state.ending else None
-    for _ in run_searches([search], pool, driver):
+    for _ in run_searches([search], pool, loop):
         done = search.state.iterations_done
         note = _progress_note(search.evaluations.best(study.objective.sign), baseline, search.state)
         job.record_progress("iteration", done, total)
-        driver.progress.show("iteration", done, total, note, pace.seconds_left(done, total))
+        loop.progress.show("iteration", done, total, note, pace.seconds_left(done, total))
         if (began := time.monotonic()) >= next_export:
             export(job)
             next_export = began + (time.monotonic() - began) / EXPORT_TIME_SHARE

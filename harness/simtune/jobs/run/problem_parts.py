@@ -18,7 +18,7 @@ def validation_part(result: RunResult) -> Part | None:
     if validation is None:
         return None
     searched = {each.id: each for each in result.records if each.role != "validation"}
-    confirmed = [*validation.rejected, validation.candidate, validation.baseline]
+    confirmed = [*validation.rejected, validation.choice, validation.baseline]
     selected = [each.parameters for each in validation.selection]
     only_confirmed = [each for each in confirmed if each.parameters not in selected]
 
@@ -110,6 +110,6 @@ def _best_or_nearest(result: RunResult) -> Evaluation:
     if result.is_feasible:
         return result.best
     if validation := result.recommendation.validation:
-        return validation.candidate
+        return validation.choice
     judged = (each for each in result.records if each.violation is not None)
     return min(judged, key=lambda each: (each.violation, loss(result.study, each)))

@@ -11,7 +11,7 @@ from simtune.jobs.transfer.result import BEST_SAMPLE, TransferResult, read_trans
 from simtune.jobs.tune.planning import make_plan
 from simtune.problem.scoring import breaches
 from simtune.runtime.default_folder import default_folder
-from simtune.runtime.driver import open_driver
+from simtune.runtime.event_loop import open_event_loop
 from simtune.runtime.job import Job, JobKind, JobOptions
 from simtune.runtime.opening import open_job
 from simtune.runtime.pace import Pace
@@ -107,15 +107,15 @@ def _announce_cost(job: Job) -> None:
     workers = count_workers(study.pool, study.require_simulator().memory_per_worker)
     job.store.put(STAGE, None)
     start = _starting_point(job)
-    with open_driver(job.folder, visible=job.options.progress) as driver:
-        driver.progress.say(
+    with open_event_loop(job.folder, visible=job.options.progress) as loop:
+        loop.progress.say(
             f"This study takes up to {counted(simulations, 'simulation')}: "
             f"{for_landscape:,} for the landscape and {for_comparison:,} for the comparison."
         )
         baseline = job.store.evaluations().baseline()
         if baseline is None:
             with job.open_pool(workers=1) as pool:
-                baseline = simulate_baseline(job, pool, driver, start)
+                baseline = simulate_baseline(job, pool, loop, start)
         if not baseline.feasible:
             raise StudyError(
                 "constraints: a transfer study compares gains over the baseline, which must keep "
@@ -123,7 +123,7 @@ def _announce_cost(job: Job) -> None:
                 "Give other defaults or limits, and another folder with --out."
             )
         seconds = baseline.seconds / len(study.cases())
-        driver.progress.say(
+        loop.progress.say(
             f"The baseline took {duration(seconds)}, so on {counted(workers, 'worker')} "
             f"that is about {duration(simulations * seconds / workers)}, "
             "and some minutes of tuning for each reference."
@@ -161,11 +161,11 @@ def _choose_sets(job: Job) -> list[ComparedSet]:
 def _compare(job: Job, compared_sets: list[ComparedSet]) -> None:
     """Run every set on the simulator, side by side, `transfer.runs` times each."""
     with (
-        open_driver(job.folder, visible=job.options.progress) as driver,
+        open_event_loop(job.folder, visible=job.options.progress) as loop,
         job.open_pool() as pool,
     ):
         start = _starting_point(job)
-        simulate_baseline(job, pool, driver, start)
+        simulate_baseline(job, pool, loop, start)
         searches = [
             Search(
                 job,
@@ -181,7 +181,7 @@ def _compare(job: Job, compared_sets: list[ComparedSet]) -> None:
         pace = Pace()
         total = sum(search.budget.iterations for search in searches)
         note = f"{counted(len(searches), 'run')} side by side"
-        for _ in run_searches(searches, pool, driver):
+        for _ in run_searches(searches, pool, loop):
             done = sum(search.progress for search in searches)
             job.record_progress("iteration", done, total)
-            driver.progress.show("iteration", done, total, note, pace.seconds_left(done, total))
+            loop.progress.show("iteration", done, total, note, pace.seconds_left(done, total))

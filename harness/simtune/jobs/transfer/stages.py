@@ -68,7 +68,7 @@ def tuning_study(study: Study, function: int) -> Study:
     """
     schedules = [study.schedule(budget) for budget in budgets_of(study)]
     batch_counts = [schedule.batches for schedule in schedules]
-    batch_size = schedules[0].candidates
+    batch_size = schedules[0].batch_size
     shortest = math.ceil(CMAConfig().population_for(batch_size) / batch_size)
     smaller = [budget for budget in study.tuning.budgets if shortest <= budget < batch_counts[-1]]
     budgets = tuple(sorted({*smaller, *batch_counts}))
@@ -84,7 +84,7 @@ def untuned_sets(study: Study) -> list[ComparedSet]:
         config = resolve(
             name,
             dimension=len(study.free),
-            seats=schedule.candidates,
+            seats=schedule.batch_size,
             iterations=schedule.batches,
             has_start=True,
         )

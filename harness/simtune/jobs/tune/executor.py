@@ -12,7 +12,7 @@ from simtune.jobs.tune.tasks import BatchWorker, TuningTask
 from simtune.pool.pool import Pool
 from simtune.pool.ray.channel import ModelArchive
 from simtune.pool.scratch import scratch_folder
-from simtune.runtime.driver import Driver, open_driver
+from simtune.runtime.event_loop import EventLoop, open_event_loop
 from simtune.runtime.pools import count_workers, open_pool
 from simtune.study.pool_settings import MAX_SEATS, PoolSettings
 
@@ -25,8 +25,8 @@ TaskExecutor = Callable[[Sequence[TuningTask]], Iterator[tuple[int, Any]]]
 @contextlib.contextmanager
 def open_executor(
     settings: PoolSettings, folder: Path, *, progress: bool
-) -> Iterator[tuple[TaskExecutor, Driver]]:
-    """Open an executor for a tuning's tasks, together with the driver that shows its progress.
+) -> Iterator[tuple[TaskExecutor, EventLoop]]:
+    """Open an executor for a tuning's tasks, together with the loop that shows its progress.
 
     Seats and the timeout are about the user's simulator, so neither limits an executor.
     """
@@ -34,7 +34,7 @@ def open_executor(
         untimed = settings.model_copy(update={"timeout": None})
         workers = settings.workers or settings.seats
         with (
-            open_driver(folder, visible=progress) as driver,
+            open_event_loop(folder, visible=progress) as loop,
             scratch_folder() as scratch,
             open_pool(
                 untimed,
@@ -44,41 +44,41 @@ def open_executor(
                 model_archive=ModelArchive(scratch, None),
             ) as pool,
         ):
-            yield _on_actors(pool, driver), driver
+            yield _on_actors(pool, loop), loop
         return
     BatchWorker().start()  # here, where Ctrl-C can still stop a first compilation
     workers = count_workers(settings.model_copy(update={"seats": MAX_SEATS}), MEMORY_PER_THREAD)
     threads = ThreadPoolExecutor(workers)  # the compiled code releases the GIL
     try:
-        with open_driver(folder, visible=progress) as driver:
-            yield _on_threads(threads, driver), driver
+        with open_event_loop(folder, visible=progress) as loop:
+            yield _on_threads(threads, loop), loop
     finally:
         threads.shutdown(cancel_futures=True)
 
 
-def _on_threads(threads: ThreadPoolExecutor, driver: Driver) -> TaskExecutor:
+def _on_threads(threads: ThreadPoolExecutor, loop: EventLoop) -> TaskExecutor:
     def work(tasks: Sequence[TuningTask]) -> Iterator[tuple[int, Any]]:
-        _stop_if_interrupted(driver)  # a replay has no tasks, and must stop too
+        _stop_if_interrupted(loop)  # a replay has no tasks, and must stop too
         positions = {
             threads.submit(BatchWorker().run, task): position for position, task in enumerate(tasks)
         }
         for future in as_completed(positions):
             yield positions[future], future.result()
-            driver.publish()
-            _stop_if_interrupted(driver)
+            loop.publish()
+            _stop_if_interrupted(loop)
 
     return work
 
 
-def _on_actors(pool: Pool, driver: Driver) -> TaskExecutor:
+def _on_actors(pool: Pool, loop: EventLoop) -> TaskExecutor:
     keys = itertools.count()
 
     def work(tasks: Sequence[TuningTask]) -> Iterator[tuple[int, Any]]:
-        _stop_if_interrupted(driver)
+        _stop_if_interrupted(loop)
         positions = {next(keys): position for position in range(len(tasks))}
         for key, position in positions.items():
             pool.submit(key, tasks[position])
-        for attempt in itertools.chain.from_iterable(driver.drain(pool)):
+        for attempt in itertools.chain.from_iterable(loop.drain(pool)):
             if attempt.status == "ok":
                 yield positions[attempt.key], attempt.value
             elif attempt.final:
@@ -87,6 +87,6 @@ def _on_actors(pool: Pool, driver: Driver) -> TaskExecutor:
     return work
 
 
-def _stop_if_interrupted(driver: Driver) -> None:
-    if driver.interrupts.requested:
+def _stop_if_interrupted(loop: EventLoop) -> None:
+    if loop.interrupts.requested:
         raise KeyboardInterrupt

@@ -72,7 +72,7 @@ def _search(job: Job, progress: bool) -> None:
     job.record_progress("trial", 0, total)
     stored = 0
 
-    with open_executor(job.study.pool, job.folder, progress=progress) as (executor, driver):
+    with open_executor(job.study.pool, job.folder, progress=progress) as (executor, loop):
 
         def on_commit() -> None:
             nonlocal stored
@@ -84,7 +84,7 @@ def _search(job: Job, progress: bool) -> None:
             stored += len(new)
             job.record_progress("trial", done, total)
             note = "searching" if done < total else "judging the best on other instances"
-            driver.progress.show("trial", done, total, note, pace.seconds_left(done, total))
+            loop.progress.show("trial", done, total, note, pace.seconds_left(done, total))
 
         scorer = Scorer(job.store, executor, on_commit)
         winners = scorer.carry_out(front.tune(plan, trial_log), bench)

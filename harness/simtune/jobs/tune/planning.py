@@ -78,7 +78,7 @@ def _as_searched(study: Study) -> Study:
 
     Where a candidate takes several simulations, a batch is smaller than the pool.
     """
-    batch_size = study.schedule().candidates
+    batch_size = study.schedule().batch_size
     if batch_size == study.pool.seats:
         return study
     plain = {

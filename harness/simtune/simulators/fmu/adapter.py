@@ -15,7 +15,7 @@ from simtune.simulators.base import Context, Simulator, Values
 from simtune.simulators.fmu import host
 from simtune.simulators.fmu.description import choose_times, unpack
 from simtune.simulators.fmu.settings import FmuOutput, FmuSettings
-from simtune.simulators.fmu.stepping import Experiment, Output
+from simtune.simulators.fmu.stepping import Experiment, ReducedSignal
 from simtune.simulators.fmu.variables import Variables
 from simtune_bridge.processes.guardian import GuardedProcess
 
@@ -41,7 +41,7 @@ class FmuSimulator(Simulator):
             description=description,
             times=choose_times(self.settings, description),
             outputs={
-                name: Output(self.variables.signal(output.signal), output.reduce)
+                name: ReducedSignal(self.variables.signal(output.signal), output.reduce)
                 for name, output in outputs.items()
             },
             may_stop_early=self.settings.may_stop_early,

@@ -50,7 +50,7 @@ StartValues = list[tuple[Element, Input]]
 
 
 @dataclass(frozen=True)
-class Output:
+class ReducedSignal:
     """A signal, and the key in `REDUCTIONS` that turns its trace into one number."""
 
     signal: Element
@@ -92,7 +92,7 @@ class Experiment:
     folder: str  # of the extracted FMU
     description: Any
     times: Times
-    outputs: dict[str, Output]
+    outputs: dict[str, ReducedSignal]
     may_stop_early: bool
 
 

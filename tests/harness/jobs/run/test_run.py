@@ -272,12 +272,15 @@ def test_a_newer_foreign_or_damaged_store_is_refused_untouched(spoil, message):
 
 
 def test_best_m_follows_the_studys_targets():
-    targets = {"kp": "ctrl.gains(2,3)", "f": {"block": "car/Driver's filter", "parameter": "Gain"}}
+    targets = {
+        "kp": "ctrl.gains(2,3)",
+        "f": {"block": "car/EventLoop's filter", "parameter": "Gain"},
+    }
     study = simtune.Study(simulator={"kind": "simulink", "model": "car.slx", "targets": targets})
     best = Evaluation(7, 0, 1, "search", {"kp": 0.1, "f": 2.5}, "ok", 1.0, {}, "", 0.0, 0)
     assert matlab_script(study, best, best).splitlines()[2:] == [
         "ctrl.gains(2,3) = 0.1;",
-        "set_param('car/Driver''s filter', 'Gain', '2.5');",
+        "set_param('car/EventLoop''s filter', 'Gain', '2.5');",
     ]
 
 

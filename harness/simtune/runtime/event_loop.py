@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 PUBLISH_SECONDS = 0.5
 
 
-class Driver:
+class EventLoop:
     """Collects a pool's results, while it heeds Ctrl-C and keeps `simtune status` informed."""
 
     def __init__(self, folder: Path, progress: ProgressDisplay) -> None:
@@ -47,13 +47,13 @@ class Driver:
 
 
 @contextlib.contextmanager
-def open_driver(folder: Path, *, visible: bool) -> Iterator[Driver]:
+def open_event_loop(folder: Path, *, visible: bool) -> Iterator[EventLoop]:
     """Take over Ctrl-C and the terminal for a job in this folder."""
-    driver = Driver(folder, ProgressDisplay(visible=visible))
+    loop = EventLoop(folder, ProgressDisplay(visible=visible))
     remove_activity(folder)
     try:
-        with driver.interrupts.handled(), driver.progress.shown():
-            yield driver
+        with loop.interrupts.handled(), loop.progress.shown():
+            yield loop
     finally:
         remove_activity(folder)
 
