@@ -64,10 +64,11 @@ class FrozenModel:
 
     files: dict[str, ModelFile] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
-    environments: list[str] = field(default_factory=list)  # linked into each copy, not compared
+    linked: list[str] = field(default_factory=list)  # environments and results; not compared
     # Digests of what else the results depend on, such as the values in a function's closure.
     values: dict[str, str] = field(default_factory=dict)
     # Names that do not count as a change: logs, the study itself, and a function's own counters.
+    # Below one that ends with /, files may come and go.
     unwatched: list[str] = field(default_factory=list)
 
     @property
@@ -92,7 +93,7 @@ def survey(sources: ModelSources) -> FrozenModel:
             total += status.st_size
             placement = _placement(total)
         files[name] = describe(path_of(name, sources.folder), placement)
-    return FrozenModel(files, listing.folders, listing.environments, unwatched=listing.left_out)
+    return FrozenModel(files, listing.folders, listing.linked, unwatched=listing.unwatched)
 
 
 def describe(path: Path, placement: Placement) -> ModelFile:
@@ -122,15 +123,18 @@ def _placement(total_bytes: int) -> Placement:
 
 def changed_files(before: FrozenModel, after: FrozenModel, ignore: tuple[str, ...]) -> list[str]:
     """Describe each file that differs, in a few words."""
-    # A file that both have is compared even if it once was, or now is, a log.
+    # A file that both have is compared even if it once was a log.
     unwatched = {*before.unwatched, *after.unwatched}
+    open_folders = tuple(name for name in unwatched if name.endswith("/"))
     changes = []
     for name in sorted({*before.files, *after.files}):
         old, new = before.files.get(name), after.files.get(name)
         if old and new:
-            if not old.matches(new):
+            if not old.matches(new) and name not in after.unwatched:
                 changes.append(f"{name} has changed")
-        elif name not in unwatched and not (old and _is_now_left_out(name, ignore)):
+        elif name in unwatched or name.startswith(open_folders):
+            continue
+        elif not (old and _is_now_left_out(name, ignore)):
             changes.append(f"{name} {'is gone' if old else 'is new'}")
     return changes
 
@@ -143,7 +147,11 @@ def changed_values(before: FrozenModel, after: FrozenModel) -> list[str]:
     """Describe each of the other values that differs, in a few words."""
     unwatched = {*before.unwatched, *after.unwatched}
     names = differing_keys(before.values, after.values)
-    return [f"{name} has changed" for name in names if name not in unwatched]
+    return [
+        f"{name} has changed"
+        for name in names
+        if not unwatched & {name, f"{name} {after.values.get(name)}"}
+    ]
 
 
 def differing_keys(one: Mapping[str, str], other: Mapping[str, str]) -> Iterator[str]:

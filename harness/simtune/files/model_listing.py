@@ -11,7 +11,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from simtune.core.errors import StudyError
-from simtune.files.results_folder import is_own_file, is_results_folder
+from simtune.files.results_folder import (
+    holds_only_results,
+    is_own_file,
+    is_own_report,
+    is_results_folder,
+)
 
 MAX_FILES = 20_000  # folders count too
 
@@ -43,7 +48,9 @@ class ModelSources:
     paths: list[Path]  # files and folders that belong to it, whatever `ignore` says
     programs: list[Path]  # files that work only where they are installed
     ignore: tuple[str, ...]
-    is_left_out: Callable[[Path], bool]  # such as the study file, or the job's own results
+    results: Path  # the job's own folder
+    left_out: set[Path]  # such as logs
+    is_unwatched: Callable[[Path], bool]  # frozen too, but free to change: the study file
 
 
 @dataclass
@@ -52,8 +59,8 @@ class Listing:
 
     files: dict[str, os.stat_result] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
-    environments: list[str] = field(default_factory=list)
-    left_out: list[str] = field(default_factory=list)
+    linked: list[str] = field(default_factory=list)
+    unwatched: list[str] = field(default_factory=list)
 
 
 def list_model(sources: ModelSources) -> Listing:
@@ -110,6 +117,21 @@ def logs_being_written() -> set[Path]:
     return logs
 
 
+def _results_folder_of(path: Path, is_folder: bool) -> Path | None:
+    """Return the results folder that a file or folder belongs to, unless it is the user's."""
+    if is_folder and is_results_folder(path):
+        return path if holds_only_results(path) else None
+    owners = (folder for folder in path.parents[:2] if is_own_file(path, folder))
+    return next(filter(is_results_folder, owners), None)
+
+
+def _is_part_of_a_report(path: Path) -> bool:
+    """Recognise what `simtune report --out` has written."""
+    if path.suffix == ".svg" and path.parent.name == "figures":
+        return is_own_report(path.parent.parent / "report.html")
+    return path.suffix == ".html" and is_own_report(path)
+
+
 class _Lister:
     """Walks folders, and sorts what it finds into a `Listing`."""
 
@@ -141,10 +163,10 @@ class _Lister:
             self.listing.files[name] = status
         elif stat.S_ISDIR(status.st_mode):
             self.listing.folders.append(name)
-            holds_results = is_results_folder(path)
+            if is_results_folder(path):  # a note that is put beside results is no change
+                self.listing.unwatched.append(f"{name}/")
             for entry in sorted(path.iterdir()):
-                if not (holds_results and is_own_file(entry, path)):
-                    self._consider(entry, name_of(entry, self.sources.folder), above | {inode})
+                self._consider(entry, name_of(entry, self.sources.folder), above | {inode})
 
     def _consider(self, path: Path, name: str, above: frozenset[tuple[int, int]]) -> None:
         """Add something that was found in a folder, unless it is no part of the model."""
@@ -154,21 +176,21 @@ class _Lister:
         if is_ignored(name, self.sources.ignore):
             if is_folder:  # it is kept empty, since the model may write into it
                 self.listing.folders.append(name)
-        elif not path.exists() or (is_folder and is_results_folder(path)):
+        elif not path.exists():
             return
+        elif results := _results_folder_of(path, is_folder):
+            if results != self.sources.results:  # a model may read another job's
+                self.listing.linked.append(name)
+            if is_folder:
+                self.listing.unwatched.append(f"{name}/")
         elif is_folder and is_environment(path):
-            self.listing.environments.append(name)
-        elif path.parent.name in ("logs", "figures", "presets") and self._is_a_result(path):
-            return
-        elif self.sources.is_left_out(path):
-            self.listing.left_out.append(name)
+            self.listing.linked.append(name)
+        elif path in self.sources.left_out or _is_part_of_a_report(path):
+            self.listing.unwatched.append(name)
         else:
+            if name not in self.seen and self.sources.is_unwatched(path):
+                self.listing.unwatched.append(name)
             self._add(path, name, above)
-
-    def _is_a_result(self, path: Path) -> bool:
-        """Tell simtune's files from the user's, where results go into the model's own folder."""
-        folder = path.parent.parent
-        return is_results_folder(folder) and is_own_file(path, folder)
 
     def _count(self, name: str) -> None:
         """Mark a name as seen. Past `MAX_FILES`, raise with advice on what to ignore."""

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import jinja2
 
+from simtune.files.results_folder import check_report_place, is_results_folder, refuse_users_file
 from simtune.files.writing import replace_file
 
 
@@ -54,9 +55,12 @@ def write_page(
     page: Page, folder: Path, *, notice: str = "", footer: str = "", stamp: str = ""
 ) -> Path:
     """Write report.html and its figures. `stamp` is a warning that each of these files carries."""
-    for chart in (part.chart for part in page.parts if part.chart):
-        (folder / "figures").mkdir(exist_ok=True)
-        replace_file(folder / "figures" / f"{chart.name}.svg", _stamped(chart.svg, stamp))
+    charts = (part.chart for part in page.parts if part.chart)
+    figures = {folder / "figures" / f"{chart.name}.svg": chart.svg for chart in charts}
+    check_report_place(folder)
+    if not (is_results_folder(folder) or (folder / "report.html").exists()):
+        for file in filter(Path.exists, figures):
+            refuse_users_file(file)
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -67,6 +71,9 @@ def write_page(
     notice = f"{stamp}\n{notice}".strip()
     html = templates.get_template("page.html").render(page=page, notice=notice, footer=footer)
     replace_file(folder / "report.html", html)
+    for file, svg in figures.items():  # after the report, which marks them as simtune's
+        file.parent.mkdir(exist_ok=True)
+        replace_file(file, _stamped(svg, stamp))
     return folder / "report.html"
 
 

@@ -90,7 +90,9 @@ def _earlier_folder(file: Path, name: str, study: Study) -> Path | None:
         places.insert(0, Path(os.fsdecode(_bookmark(file, name).read_bytes())))
     for place in places:
         theirs = _study_in(place)
-        if theirs is None or _home_of(theirs) not in (None, _home_of(study)):
+        home = _home_of(theirs) if theirs else None
+        has_moved_along = home and not home.exists() and place.is_relative_to(file.parent)
+        if theirs is None or not (home in (None, _home_of(study)) or has_moved_along):
             continue
         sections = ("seed", *PROBLEM, "warm_start", "optimizer", "pool", "tuning")
         if not changed_settings(theirs, study, sections):

@@ -16,6 +16,7 @@ from simtune.files.frozen_model import (
     write_archive,
 )
 from simtune.files.model_listing import is_ignored, path_of
+from simtune.simulators.python.identity import ARRAY_MARK
 from simtune.store.entries import FORMAT_1_DIGESTS, MODEL
 from simtune.store.store import Store
 from simtune.study.model_files import NAMED_FILES
@@ -115,10 +116,15 @@ def share_archive(model: FrozenModel, folder: Path, subfolder: Path) -> None:
 
 
 def unwatch_own_state(store: Store, model: FrozenModel, study: Study) -> None:
-    """Stop watching the values that a function has changed by itself, such as its counters."""
+    """Stop watching the values that a function has changed by itself, such as its counters.
+
+    An array may hold data beside what was written, so only its first and last states are let pass.
+    """
     now = study.simulator.model_values() if study.simulator else {}
     before = {name: digest for name, digest in model.values.items() if name != NAMED_FILES}
     inputs = {path.name for path in study.optimizer.files()}
     if changed := set(differing_keys(before, now)) - inputs:
-        unwatched = sorted({*model.unwatched, *changed})
+        arrays = {name for name in changed if ARRAY_MARK in name}
+        states = {f"{name} {values.get(name)}" for name in arrays for values in (before, now)}
+        unwatched = sorted({*model.unwatched, *(changed - arrays), *states})
         store.put(MODEL, dataclasses.replace(model, unwatched=unwatched))

@@ -12,7 +12,7 @@ from typing import Any
 
 from simtune.core.errors import JobError, SimtuneError, printable
 from simtune.files.frozen_model import FrozenModel
-from simtune.files.results_folder import remove_drafts
+from simtune.files.results_folder import check_report_place, is_own_report, remove_drafts
 from simtune.pool.receipts import receipts_of
 from simtune.runtime.freezing import as_frozen, freeze_model, share_archive, unwatch_own_state
 from simtune.runtime.job import Job, JobKind, JobOptions
@@ -35,13 +35,15 @@ def open_job(kind: JobKind, study: Study, folder: Path, options: JobOptions) -> 
     model = _current_model(kind, study, folder, options)
     with sole_writer(folder), write_store(folder) as store:
         remove_drafts(folder)
+        if study.report:
+            check_report_place(folder)
         with store.transaction():
             store.make_current()
             job = _take_over(kind, study, store, model, options)
         if options.progress and options.parent is None:
             _announce(job, folder)
-        if not job.is_finished:  # its answer is about to be out of date
-            (folder / "report.html").unlink(missing_ok=True)
+        if not job.is_finished and is_own_report(folder / "report.html"):
+            (folder / "report.html").unlink()  # its answer is about to be out of date
         with logging_to(folder / "logs" / "simtune.log"), _recording_the_end(job):
             yield job
         shutil.rmtree(receipts_of(folder), ignore_errors=True)

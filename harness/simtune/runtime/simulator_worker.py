@@ -11,7 +11,7 @@ from simtune.core.records import Request, SimulationValues, request_for
 from simtune.files.frozen_model import FrozenModel
 from simtune.files.working_copy import WorkingCopy
 from simtune.pool.worker import Worker
-from simtune.simulators.base import Context, Simulator, Values
+from simtune.simulators.base import Context, Simulator, Values, with_copies
 from simtune.simulators.outputs import measure
 from simtune.study.study import Study
 
@@ -36,13 +36,17 @@ class SimulatorWorker(Worker):
         root = Path(tempfile.mkdtemp(prefix=f"copy{self.seat}-", dir=self.scratch))
         for old in set(self.scratch.glob(f"copy{self.seat}-*")) - {root}:
             shutil.rmtree(old, ignore_errors=True)
-        self.copy = WorkingCopy(self.model, self.home, self.scratch, root)
+        ignore = self.study.require_simulator().ignore
+        self.copy = WorkingCopy(self.model, self.home, ignore, self.scratch, root)
         self.cleanup.callback(self.copy.remove)
         self.copy.make()
         self.simulator = self._build(self.copy)
         self.cleanup.callback(self.simulator.close)
-        with self._in_the_copy():
-            self.simulator.start()
+        try:
+            with self._in_the_copy():
+                self.simulator.start()
+        finally:
+            self.copy.verify()
 
     def run(self, task: Request) -> SimulationValues:
         try:
@@ -56,7 +60,10 @@ class SimulatorWorker(Worker):
     def _simulate(self, task: Request) -> SimulationValues:
         if task["seed"] is not None:
             self.simulator.reseed(task["seed"])
-        returned = self.simulator.simulate(_values(self.study, task))
+        values = _values(self.study, task)
+        if task["scenario"] is not None:  # its inputs may name files
+            values = with_copies(values, self.copy.locate)
+        returned = self.simulator.simulate(values)
         measured = measure(returned, self.study.output, task.get("expected"))
         for constraint in self.study.constraints.values():
             if constraint.output and constraint.scenario in (None, task["scenario"]):

@@ -11,6 +11,7 @@ The exception decides what the pool does next:
 | anything else | the job stops | status `error`, with the message |
 """
 
+import os
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -76,17 +77,24 @@ class Simulator(ABC):
         """Release everything. Also called after a failed start, but not after a kill."""
 
 
-def _relocated(value: object, locate: Callable[[Path], Path]) -> object:
+def split_option(word: str) -> tuple[str, str]:
+    """Split `--data=road.csv` into `--data=` and its value. Any other word is all value."""
+    option, equals, value = word.partition("=")
+    return (f"{option}=", value) if equals and option.startswith("-") else ("", word)
+
+
+def with_copies(value: Any, locate: Callable[[Path], Path]) -> Any:
     """Replace each full path in a value, at any depth, by that of its copy."""
     if isinstance(value, Path):
         return locate(value)
-    if isinstance(value, str) and Path(value).is_absolute():
-        copy = locate(Path(value))
-        return value if copy == Path(value) else str(copy)
+    if isinstance(value, str):
+        option, word = split_option(value)
+        copy = locate(Path(word)) if Path(word).is_absolute() else None
+        return value if copy in (None, Path(word)) else f"{option}{copy}"
     if isinstance(value, tuple | list):
-        return type(value)(_relocated(item, locate) for item in value)
+        return type(value)(with_copies(item, locate) for item in value)
     if isinstance(value, dict):
-        return {key: _relocated(item, locate) for key, item in value.items()}
+        return {key: with_copies(item, locate) for key, item in value.items()}
     return value
 
 
@@ -151,7 +159,9 @@ class SimulatorSettings(Section):
         if self.folder or (self.IS_BUILT_IN and not has_study_file):
             return self
         first = next(iter([*self.scripts(), *self.files()]), None)
-        is_general = given in (Path.home(), Path(tempfile.gettempdir()), Path(given.anchor))
+        # A stored study is read with the null device for its folder.
+        general = (Path.home(), Path(tempfile.gettempdir()), Path(given.anchor), Path(os.devnull))
+        is_general = given in general
         if has_study_file or (not is_general and (first is None or first.is_relative_to(given))):
             return self.model_copy(update={"folder": given})
         beside = first.parent if first and first not in self.programs() else None
@@ -163,7 +173,7 @@ class SimulatorSettings(Section):
 
     def relocated(self, locate: Callable[[Path], Path]) -> Self:
         """Return these settings with each full path replaced by that of its copy."""
-        return self.model_copy(update={key: _relocated(value, locate) for key, value in self})
+        return self.model_copy(update={key: with_copies(value, locate) for key, value in self})
 
     def own_parameters(self) -> dict[str, dict[str, float | str]]:
         """Return the `[parameters]` that a built-in model brings along."""

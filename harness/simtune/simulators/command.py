@@ -15,7 +15,7 @@ from simtune.core.failures import SimulationFailed, SimulationTimeout, Simulator
 from simtune.core.settings import beside_study
 from simtune.files.model_listing import is_environment, name_of
 from simtune.pool.circumstances import NO_SPACE, is_full
-from simtune.simulators.base import Context, Simulator, SimulatorSettings
+from simtune.simulators.base import Context, Simulator, SimulatorSettings, split_option
 from simtune_bridge.processes.guardian import GuardedProcess
 
 MESSAGE_LENGTH = 600  # characters of the program's last output, kept with a failure
@@ -51,7 +51,8 @@ class CommandSettings(SimulatorSettings):
         return CommandSimulator(self, context)
 
     def files(self) -> list[Path]:
-        named = [Path(word) for word in self.command if Path(word).is_absolute()]
+        values = (value for _, value in map(split_option, self.command))
+        named = [Path(value) for value in values if Path(value).is_absolute()]
         return [path for path in named if os.path.isfile(path) or str(path) == self.command[0]]  # noqa: PTH113 (never raises)
 
     def scripts(self) -> list[Path]:

@@ -3,13 +3,21 @@
 import contextlib
 import dataclasses
 import hashlib
+import os
 import sys
 import tomllib
 from pathlib import Path
 
 from simtune.files.frozen_model import FrozenModel, describe, survey
-from simtune.files.model_listing import ModelSources, logs_being_written, name_of
+from simtune.files.model_listing import (
+    ModelSources,
+    is_ignored,
+    logs_being_written,
+    name_of,
+    path_of,
+)
 from simtune.simulators.base import SimulatorSettings
+from simtune.simulators.python.imports import imported_by
 from simtune.study.study import Study
 from simtune.study.toml_file import MAX_FILE_BYTES
 
@@ -39,24 +47,43 @@ def _sources(study: Study, simulator: SimulatorSettings, results: Path) -> Model
         folders.insert(0, simulator.folder)
     programs = simulator.programs()
     named = [path for path in [*simulator.files(), *simulator.depends_on] if path not in programs]
-    calling_script = getattr(sys.modules["__main__"], "__file__", None)
-    not_the_model = {
-        results,
-        study.warm_start,
-        study.landscape.table,
-        *study.optimizer.files(),
-    }
-    if calling_script:  # it has the study file's role
-        not_the_model.add(Path(calling_script).resolve())
+    left_out = {study.warm_start, study.landscape.table, *study.optimizer.files()}
     if folders or named:
-        not_the_model |= logs_being_written()
+        left_out |= logs_being_written()
+    main = getattr(sys.modules["__main__"], "__file__", None)
+    calling_script = Path(main).resolve() if main else None  # it has the study file's role
     return ModelSources(
         folder=simulator.home,
-        paths=[*named, *folders],
+        paths=[
+            *named,
+            *_imported(simulator),
+            *_files_in_scenarios(study, simulator.home),
+            *folders,
+        ],
         programs=programs,
         ignore=simulator.ignore,
-        is_left_out=lambda path: path in not_the_model or _is_study_file(path),
+        results=results,
+        left_out={path for path in left_out if path},
+        is_unwatched=lambda path: path == calling_script or _is_study_file(path),
     )
+
+
+def _imported(simulator: SimulatorSettings) -> list[Path]:
+    """List the user's modules that the model's Python scripts import, wherever they lie."""
+    scripts = (script for script in simulator.scripts() if script.suffix == ".py")
+    return [
+        path
+        for script in scripts
+        for path in imported_by(script)
+        if not is_ignored(name_of(path, simulator.home), simulator.ignore)
+    ]
+
+
+def _files_in_scenarios(study: Study, home: Path) -> list[Path]:
+    """List the files that scenarios give to the model by name, such as a road's profile."""
+    inputs = (value for each in study.scenarios.values() for value in each.inputs.values())
+    paths = (path_of(value, home) for value in inputs if isinstance(value, str))
+    return list(filter(os.path.isfile, paths))
 
 
 def _is_study_file(path: Path) -> bool:

@@ -52,7 +52,8 @@ def share_out(
     if iterations - validation < batch_length:
         raise StudyError(
             f"iterations must be at least {batch_length + validation}: {candidates} candidates of "
-            f"{cases} simulations each take {batch_length} on {seats} seats, and validation {validation}"
+            f"{cases} simulations each take {batch_length} on {seats} seats, "
+            f"and validation {validation}"
         )
     return Schedule(candidates, batch_length, (iterations - validation) // batch_length, validation)
 
@@ -91,7 +92,7 @@ def least_validation(seats: int, scenarios: int) -> int:
 
 
 def _batch(seats: int, cases: int) -> tuple[int, int]:
-    """Return the candidates and the batch_length of the shortest batch that fills the seats.
+    """Return the candidates and the length of the shortest batch that fills the seats.
 
     It is kept short because CMA-ES learns only once a batch.
     """

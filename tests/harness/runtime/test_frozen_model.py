@@ -279,7 +279,7 @@ def test_a_callables_bound_values_are_part_of_its_identity(bind, value):
 def test_a_callables_identity_is_the_same_in_every_process():
     script = """
 import logging, numpy as np, pandas as pd
-from simtune.study.function_identity import identity_of
+from simtune.simulators.python.identity import identity_of
 ROADS, TABLE, LOG = {"dry", "wet"}, pd.DataFrame({"x": [1.0], "n": ["a"]}), logging.getLogger("a")
 NOISE = np.random.default_rng()
 print(identity_of(lambda p: (p in {"a", "b", "c"}, ROADS, TABLE, LOG, NOISE, np.sin)))
@@ -310,3 +310,86 @@ def test_a_changed_global_is_refused_by_name_but_a_functions_own_counter_is_not(
     monkeypatch.setattr(sys.modules[__name__], "MASS", 2400)
     with pytest.raises(simtune.StudyError, match="MASS has changed"):
         run(study, optimizer__iterations=3)
+
+
+def test_an_array_that_the_function_writes_into_still_counts():
+    def study_of(table):
+        def simulate(p):
+            table[0] = p["a"]
+            return table[0] ** 2 + table[1] + simulate.extra
+
+        simulate.extra = extra
+        return simtune.Study(
+            simulator={"kind": "python", "function": simulate},
+            parameters={"a": {"lower": -2, "upper": 2}},
+            optimizer={"preset": "default"},
+            pool={"seats": 4, "backend": "inline"},
+        )
+
+    extra = 0
+    study = study_of(np.array([0.0, 1.0]))
+    run(study, optimizer__iterations=1)
+    run(study, optimizer__iterations=2)
+    assert offsets(run(study_of(np.array([0.0, 1.0])), optimizer__iterations=3)) == {1}
+    with pytest.raises(simtune.StudyError, match=r"table .*has changed"):
+        run(study_of(np.array([0.0, 2.0])), optimizer__iterations=4)
+    extra = 5
+    with pytest.raises(simtune.StudyError, match=r"simulate\.extra has changed"):
+        run(study_of(np.array([0.0, 1.0])), optimizer__iterations=4)
+
+
+def test_the_users_data_in_a_results_folder_is_part_of_the_model():
+    write("data/k.txt", "1")
+    study = write_study(READS_K)
+    assert offsets(run(study, "data")) == offsets(run(study, "other")) == {1}
+    write("data/k.txt", "2")
+    for folder in ("data", "other"):
+        with pytest.raises(simtune.StudyError, match=r"data/k\.txt has changed"):
+            run(study, folder)
+
+
+def test_a_model_may_read_its_study_and_another_jobs_results():
+    run(write_study(), "first")
+    write_study(f"open('study.toml').close(), open('first/best.json').close()\n{BOWL}")
+    assert not run("study.toml", "second").failures
+
+
+@pytest.mark.parametrize("place", ["car", "lib"])
+def test_a_module_that_the_script_imports_is_watched_wherever_it_lies(place):
+    """Also the script that calls simtune, which is otherwise free to change."""
+    body = "from calibrate import K\nreturn K + p['a'] ** 2"
+    write_study(body, Path("car"))
+    script = "K = {}\nif __name__ == '__main__': import simtune; simtune.run('car/study.toml', 'o')"
+    for constant, code in ((1, 0), (2, 1)):
+        file = write(f"{place}/calibrate.py", script.format(constant))
+        ended = subprocess.run([sys.executable, file], capture_output=True, text=True)
+        assert ended.returncode == code
+    assert "calibrate.py has changed" in ended.stderr
+    assert offsets(simtune.load("o")) == {1}
+
+
+def test_files_in_a_commands_option_and_in_a_scenario_are_frozen():
+    first, second = (write(f"far/{name}.txt", "1").absolute() for name in "jk")
+    script = f"""
+import json, sys
+p = json.load(open(sys.argv[2]))
+k = float(open(sys.argv[1].partition("=")[2]).read()) + float(open(p["road"]).read())
+json.dump(k + p["a"] ** 2, open(sys.argv[3], "w"))
+open("{first}", "w").write("5"), open("{second}", "w").write("5")
+"""
+    write("car/sim.py", script)
+    words = f'["{sys.executable}", "sim.py", "--data={first}", "{{input}}", "{{output}}"]'
+    text = STUDY.replace(PYTHON, f'kind = "command"\ncommand = {words}')
+    study = write("car/study.toml", f'{text}[scenarios]\nwet.inputs.road = "{second}"')
+    assert offsets(run(study, optimizer__iterations=1)) == {2}
+    with pytest.raises(simtune.StudyError, match=r"(?s)j\.txt has changed.*k\.txt has changed"):
+        run(study)
+
+
+def test_a_model_that_looks_into_a_folder_beside_its_own_is_told_to_name_it():
+    write("data/k.txt", "1")
+    body = "import glob\nreturn len(glob.glob('../data/*.txt')) + p['a'] ** 2"
+    study = write_study(body, Path("car"))
+    with pytest.raises(simtune.StudyError, match=r'depends_on = \["\.\./data"\]'):
+        run(study)
+    assert offsets(run(study, simulator__depends_on="../data")) == {1}

@@ -98,3 +98,35 @@ def test_a_run_with_nothing_feasible_exits_with_3():
     limit = "[constraints]\nlow = { output = 'value', at_most = -1 }\n"
     ended = command("run", write_study(study=STUDY + limit))
     assert ended.returncode == 3 and "No feasible" in ended.stdout
+
+
+@pytest.mark.parametrize("name", ["report.html", "figures/progress.svg"])
+def test_a_report_overwrites_no_file_of_the_users(name):
+    study = write_study(folder=Path("car"))
+    run(study)
+    file = write(f"doc/{name}", "precious")
+    with pytest.raises(simtune.StudyError, match=f"did not write doc/{name}"):
+        simtune.report("out", "doc")
+    assert file.read_text().strip() == "precious"
+    for _ in range(2):
+        simtune.report("out", "car/doc")
+    assert len(run(study, optimizer__iterations=6).evaluations) == 37  # no change of the model
+
+
+def test_a_report_that_the_user_put_beside_the_results_stays():
+    study = write_study()
+    run(study)
+    file = write("out/report.html", "precious")
+    run(study, optimizer__iterations=6)
+    with pytest.raises(simtune.StudyError, match=r"did not write out/report\.html"):
+        run(study, optimizer__iterations=7, report=True)
+    assert file.read_text().strip() == "precious"
+
+
+def test_a_moved_project_goes_on_in_its_own_folder_from_anywhere(monkeypatch):
+    write_study(folder=Path("here"))
+    with monkeypatch.context() as inside:
+        inside.chdir("here")
+        run("study.toml", None)
+    Path("here").rename("there")
+    assert run("there/study.toml", None).folder == Path("there/runs/study").absolute()

@@ -15,6 +15,7 @@ from typing import Any
 from simtune.core.settings import Section
 
 MOST_NAMED_KEYS = 100  # a larger dict counts as one value
+ARRAY_MARK = " (an array)"  # ends the name of an array or a table
 PLAIN = (type(None), bool, int, float, complex, str, PurePath, range)
 
 Parts = Iterable[tuple[str, object]]
@@ -112,6 +113,7 @@ def _function_parts(name: str, function: types.FunctionType, prefix: str) -> Par
         yield name, (function.__module__, function.__qualname__, [*held.values()])
         return
     yield name, (code, function.__defaults__, function.__kwdefaults__)
+    held |= {f"{function.__name__}.{key}": value for key, value in vars(function).items()}
     used = _names_in(code)
     held |= {each: function.__globals__[each] for each in used if each in function.__globals__}
     for variable, value in held.items():
@@ -149,7 +151,7 @@ def _object_parts(name: str, thing: Any) -> Parts:
     elif _is_users(type(thing).__module__) and hasattr(thing, "__dict__"):
         yield from ((f"{name}.{key}", value) for key, value in vars(thing).items())
     else:
-        yield name, _pickled_state(thing)
+        yield name + (ARRAY_MARK if getattr(thing, "shape", None) else ""), _pickled_state(thing)
 
 
 def _pickled_state(thing: Any) -> object:

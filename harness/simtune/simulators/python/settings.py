@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import hashlib
-import importlib.util
 import inspect
 import pickle
 from collections.abc import Callable
@@ -15,7 +14,8 @@ from pydantic import Field, ValidationInfo, field_serializer, field_validator
 from simtune.core.errors import StudyError
 from simtune.core.settings import beside_study
 from simtune.simulators.base import Context, Simulator, SimulatorSettings
-from simtune.simulators.python.identity import identity_of, is_installed, users_file
+from simtune.simulators.python.identity import identity_of, users_file
+from simtune.simulators.python.imports import files_of_module
 
 Function = Callable[[dict[str, float]], object]
 
@@ -80,8 +80,7 @@ class PythonSettings(SimulatorSettings):
     def files(self) -> list[Path]:
         if self.script or not isinstance(self.function, str):
             return self.scripts()
-        top_package = self.function.partition(":")[0].partition(".")[0]
-        return [path for path in _files_of(top_package) if not is_installed(path)]
+        return files_of_module(self.function.partition(":")[0].partition(".")[0])
 
     def scripts(self) -> list[Path]:
         return [self.script] if self.script else []
@@ -114,17 +113,6 @@ class PythonSettings(SimulatorSettings):
                 "This study was given a function object, which a folder cannot hold. "
                 "Resume it by calling simtune.run again with the same Study."
             )
-
-
-def _files_of(module: str) -> list[Path]:
-    """Find a top-level module's file, or a package's folders, without importing it."""
-    with contextlib.suppress(ImportError, ValueError):
-        if spec := importlib.util.find_spec(module):
-            places = list(spec.submodule_search_locations or [])
-            if not places and spec.has_location:
-                places = [str(spec.origin)]
-            return [Path(place).resolve() for place in places if place]
-    return []
 
 
 def _source_of(thing: object) -> str:
