@@ -11,7 +11,7 @@ def check(body):
 
 def test_it_says_its_cost_first_and_keeps_to_it():
     findings, said = check(BOWL)
-    assert said.startswith("The model has 1 file") and "\nThis check takes 5 simulations" in said
+    assert said.startswith("The model has 2 files") and "\nThis check takes 5 simulations" in said
     assert len(calls()) == 5
     assert (findings.baseline, findings.is_deterministic, findings.dead_parameters) == (
         1.25,
@@ -55,7 +55,7 @@ def test_on_ray_it_uses_several_workers_and_measures_one():
         ({"seed_input": "seed"}, "p['seed']", None),
         ({"seed_input": "seed"}, "p['seed'] * p['a']", None),  # the baseline has no noise
         ({"seed_input": "seed"}, "p.get('rng_seed', 0)", "under another name than 'seed'"),
-        ({"noisy": True}, "len(open('calls.txt').read())", None),
+        ({"noisy": True}, "len(open(CALLS).read())", None),
         ({"noisy": True}, "0", "leave out noisy"),
     ],
 )

@@ -148,7 +148,7 @@ def test_a_raised_timeout_completes_a_finished_landscape():
 
 
 def test_a_landscape_whose_simulations_all_hang_stops_early(tmp_path):
-    hang = "from simtune.simulators.base import SimulationTimeout\nif p['a']: "
+    hang = "from simtune.core.failures import SimulationTimeout\nif p['a']: "
     body = f"{hang}print(file=open({str(tmp_path / 'hangs')!r}, 'a')); raise SimulationTimeout\n"
     with pytest.raises(simtune.JobError, match="timeout"):
         simtune.landscape(write_study(body + BOWL, Path("model")), "out", progress=False)

@@ -117,7 +117,7 @@ def test_a_kill_and_ctrl_c_change_nothing_whatever_the_workers(unbroken):
     slowed = """
 import time
 from simtune import cli
-from simtune.tuning import scoring, tasks
+from simtune.jobs.tune import scoring, tasks
 run, scoring.COMMIT_SECONDS = tasks.BatchWorker.run, 0.02
 tasks.BatchWorker.run = lambda self, task: time.sleep(0.03) or run(self, task)
 cli.main()
