@@ -149,7 +149,8 @@ def least_value(study, simulate, seed):
 
     seats, iterations = study.pool.seats, study.optimizer.iterations
     optimizer = new_optimizer(
-        OptimizerSetup(study, study.baseline, seed, seats, iterations, study.config())
+        study.algorithm(),
+        OptimizerSetup(study, study.baseline, seed, seats, iterations, study.config()),
     )
     results = [evaluate(study.baseline, iteration=0)]
     optimizer.observe(results)

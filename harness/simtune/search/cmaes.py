@@ -111,6 +111,16 @@ class CmaesOptimizer(Optimizer):
         cmaes = self._cmaes
         return {"sigma": cmaes.sigma, "repairs": cmaes.repairs, "restarts": cmaes.restarts}
 
+    def excesses(
+        self, parameters: Mapping[str, float], outputs: Mapping[str, float]
+    ) -> list[float]:
+        """List how far a result is beyond each limit on an output or a sum; at most 0 if within."""
+        # Every candidate keeps the sums, so only rounding could put one beyond.
+        return [
+            *self._output_excesses(outputs),
+            *(min(x, 0.0) for x in self._sum_excesses(parameters)),
+        ]
+
     def _at_least_a_generation(self, batches: int) -> int:
         return max(batches, math.ceil(self._population / self._setup.batch_size))
 
@@ -133,11 +143,11 @@ class CmaesOptimizer(Optimizer):
         if not (self._setup.config.guarded and self._study.constraints):
             self._cmaes.tell(values, violations)
             return
-        excesses = [[*self._output_excesses(each), *self._sum_excesses(each)] for each in batch]
+        excesses = [self.excesses(each.parameters, each.outputs) for each in batch]
         moved_to = self._simulated_positions(batch) if self._space.sums else None
         self._cmaes.tell(values, violations, excesses=excesses, moved_to=moved_to)
 
-    def _output_excesses(self, result: Evaluation) -> Iterator[float]:
+    def _output_excesses(self, outputs: Mapping[str, float]) -> Iterator[float]:
         """Yield how far a result is beyond each limit, in shares of the output's size, or NaN."""
         baseline = self._cmaes.notes.get("baseline", np.full(len(self._limited), math.nan))
         for (constraint, output), at_baseline in zip(self._limited, baseline.tolist(), strict=True):
@@ -145,9 +155,9 @@ class CmaesOptimizer(Optimizer):
             size = max(
                 (abs(x) for x in (lowest, highest, at_baseline) if math.isfinite(x)), default=0
             )
-            yield from _excesses(result.outputs.get(output, math.nan), lowest, highest, size)
+            yield from _excesses(outputs.get(output, math.nan), lowest, highest, size)
 
-    def _sum_excesses(self, result: Evaluation) -> Iterator[float]:
+    def _sum_excesses(self, parameters: Mapping[str, float]) -> Iterator[float]:
         """Yield how far each sum of parameters is beyond its limits, in shares of its size."""
         free = self._space.free
         for each in self._space.sums:
@@ -156,7 +166,7 @@ class CmaesOptimizer(Optimizer):
                 for name, factor in each.parameters.items()
                 if name in free
             )
-            yield from _excesses(each.total(result.parameters), *each.limits(), size)
+            yield from _excesses(each.total(parameters), *each.limits(), size)
 
     def _simulated_positions(self, batch: Sequence[Evaluation]) -> list[list[float]]:
         """List the asked positions, but where a sum moved one, the place that it was moved to.

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 # The one list of optimisers, by the name that `optimizer.algorithm` gives them.
 OPTIMIZERS = {
+    "auto": "simtune.search.auto:AutoOptimizer",
     "cma-es": "simtune.search.cmaes:CmaesOptimizer",
 }
 
@@ -72,6 +73,10 @@ class Optimizer(Protocol):
     def observe(self, results: Sequence[Evaluation]) -> None:
         """Take evaluations that it has not asked for, such as the baseline's."""
 
+    def revise(self, results: Sequence[Evaluation]) -> None:
+        """Take all evaluations so far again, since the margins to noisy limits have changed."""
+        return
+
     def set_budget(self, batches: int) -> None:
         """Take the total number of batches anew, after each one. A resume may raise it."""
 
@@ -112,11 +117,11 @@ class Optimizer(Protocol):
 def check_algorithm(study: Study) -> None:
     """Refuse a study that names an unknown optimiser, without loading any."""
     name = study.optimizer.algorithm
-    if name not in OPTIMIZERS:
+    if name is not None and name not in OPTIMIZERS:
         raise StudyError(f"optimizer.algorithm: no {name!r}; {did_you_mean(name, OPTIMIZERS)}")
 
 
-def new_optimizer(setup: OptimizerSetup) -> Optimizer:
-    """Load and set up the optimiser that the study names."""
-    kind: type[Optimizer] = pkgutil.resolve_name(OPTIMIZERS[setup.study.optimizer.algorithm])
+def new_optimizer(name: str, setup: OptimizerSetup) -> Optimizer:
+    """Load and set up the optimiser of this name."""
+    kind: type[Optimizer] = pkgutil.resolve_name(OPTIMIZERS[name])
     return kind(setup)

@@ -39,6 +39,7 @@ class Search:
     def __init__(
         self,
         job: Job,
+        algorithm: str,
         config: CMAConfig,
         iterations: int,
         seed: int,
@@ -59,7 +60,7 @@ class Search:
         self.retester = Retester(job.study, job.store, run, seed_key)
         batch_size, batches = self.budget.schedule.batch_size, self.budget.batches()
         self.optimizer = new_optimizer(
-            OptimizerSetup(job.study, start, seed, batch_size, batches, config)
+            algorithm, OptimizerSetup(job.study, start, seed, batch_size, batches, config)
         )
         if stored := self.history.optimizer_state():
             self.optimizer.restore(stored)
@@ -102,6 +103,8 @@ class Search:
         elif ended == "noise check":
             latest = state.noise_checks[-2:]  # one alone is erratic, and older ones are far away
             state.margins |= self.retester.margins_from(latest, self.budget.schedule.validation)
+            searched = [each for each in self.evaluations if each.role == "search"]
+            self.optimizer.revise(self._as_steered([self._baseline(), *searched]))
         elif ended == "confirmation":
             self.store.put(VALIDATION.of_run(self.run), self.retester.conclusion(validation))
         if state.stop_reason is None or state.stopped_under != self.conditions:
@@ -140,15 +143,19 @@ class Search:
 
     def _tell(self) -> None:
         """Give the optimiser the batch's evaluations, as the margins to noisy limits judge them."""
-        study, state, baseline = self.study, self.state, self._baseline()
+        state = self.state
         new = {each.id: each for each in self._batch()}
         state.is_flat = self.alarms.is_on_plateau(list(new.values()))
-        results = [new.get(id) or self.evaluations.get(id) for id in state.asked]
-        results = with_margins(study, results, baseline, state.margins)
-        widened = with_wider_bands(study, results, baseline)
-        results = with_moved_outputs(study, widened, baseline, state.margins)
+        results = self._as_steered([new.get(id) or self.evaluations.get(id) for id in state.asked])
         self.optimizer.tell(dict(zip(state.candidate_ids, results, strict=True)))
-        self.optimizer.observe([each for id, each in new.items() if id not in state.asked])
+        spare = [each for id, each in new.items() if id not in state.asked]
+        self.optimizer.observe(self._as_steered(spare))
+
+    def _as_steered(self, results: Sequence[Evaluation]) -> list[Evaluation]:
+        """Return evaluations as the optimiser is to see them: with margins, and wider bands."""
+        study, baseline, margins = self.study, self._baseline(), self.state.margins
+        widened = with_wider_bands(study, with_margins(study, results, baseline, margins), baseline)
+        return with_moved_outputs(study, widened, baseline, margins)
 
     def _reason_to_stop(self) -> StopReason | None:
         """Find the first reason of: target, budget, convergence, a plateau, another stop rule."""

@@ -31,6 +31,7 @@ from simtune.study.transfer_settings import TransferSettings
 from simtune.study.tuning_settings import TuningSettings
 from simtune_optimizer.config import CMAConfig
 
+MOST_MODELLED_PARAMETERS = 200
 MAX_PARAMETERS = 1000
 MAX_SCENARIOS = 1000
 # The parts of a study that say what an evaluation is.
@@ -67,7 +68,9 @@ class OptimizerSettings(Section):
         coerce_numbers_to_str=True,
         description='"auto", "default", "paper/f17-140", a structure or a tuned .json.',
     )
-    algorithm: str = Field("cma-es", description="The optimiser. CMA-ES is the only one built in.")
+    algorithm: str | None = Field(
+        None, description='"auto", or "cma-es" for CMA-ES alone. Default: what the preset implies.'
+    )
     iterations: int = Field(
         40, ge=1, description="Rounds of up to `seats` simulations. Raise it to extend a run."
     )
@@ -286,6 +289,17 @@ class Study(Section):
         if not self.parameters:
             raise StudyError("The study has no [parameters], like gain = { lower = 0, upper = 1 }.")
         return self.simulator
+
+    def algorithm(self, preset: str | None = None) -> str:
+        """Name the optimiser of `[optimizer]`, or that of another preset on the same problem.
+
+        Whoever sets more of the CMA-ES than its first step size wants that CMA-ES, and gets it.
+        """
+        settings = self.optimizer
+        is_adjusted = preset is None and bool(set(settings.model_extra or {}) - {"sigma0"})
+        is_auto = (preset or settings.preset) == "auto" and not is_adjusted
+        can_model = len(self.free) <= MOST_MODELLED_PARAMETERS
+        return settings.algorithm or ("auto" if is_auto and can_model else "cma-es")
 
     def config(self) -> CMAConfig:
         """Return the CMA-ES that `[optimizer]` describes, for this many parameters and seats."""

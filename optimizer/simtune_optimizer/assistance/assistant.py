@@ -10,10 +10,10 @@ from simtune_optimizer.arrays import Floats
 from simtune_optimizer.assistance import limits, regression
 from simtune_optimizer.assistance.guard import Guard
 from simtune_optimizer.assistance.quadratic import Frame, Quadratic
-from simtune_optimizer.assistance.stateful import Stateful
 from simtune_optimizer.formulas import divide_up
 from simtune_optimizer.kernels.run_view import RunView
 from simtune_optimizer.kernels.state import INFEASIBLE
+from simtune_optimizer.stateful import Stateful
 
 _USELESS_CORRELATION = 0.16
 _EXACT = 0.99  # a correlation

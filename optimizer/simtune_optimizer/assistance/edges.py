@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from simtune_optimizer.arrays import Floats
 from simtune_optimizer.assistance.limits import CLEARANCE
 from simtune_optimizer.assistance.quadratic import Frame
-from simtune_optimizer.assistance.stateful import Stateful
 from simtune_optimizer.kernels.run_view import RunView
+from simtune_optimizer.stateful import Stateful
 
 _MOST_FAILURES = 100
 _MOST_UNEXPLAINED = 0.1  # of those

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from simtune_optimizer.arrays import Floats
 from simtune_optimizer.assistance.edges import Edges
-from simtune_optimizer.assistance.stateful import Stateful
 from simtune_optimizer.kernels.run_view import RunView
 from simtune_optimizer.kernels.state import INFEASIBLE
+from simtune_optimizer.stateful import Stateful
 
 _CAUTIOUS_SHARE = 0.1  # of the candidates
 _SHARE_RATE = 0.3  # for each generation

@@ -33,10 +33,11 @@ EXPORT_TIME_SHARE = 0.01  # rewriting the whole table must not slow a long run o
 
 @dataclass(frozen=True)
 class _ChosenConfig:
-    """The CMA-ES settings that a run uses, stored so that a resume keeps them."""
+    """The optimiser and the CMA-ES settings that a run uses, stored so that a resume keeps them."""
 
     iterations: int  # the budget that it was chosen for
     config: CMAConfig
+    algorithm: str = "cma-es"  # format 1 had no other
 
 
 CHOSEN_CONFIG = Entry[_ChosenConfig | None]("optimizer", None)
@@ -98,7 +99,8 @@ def _optimise(job: Job, warm: WarmStart | None, pool: Pool, loop: EventLoop) -> 
     study = job.study
     start = warm.parameters if warm else None
     total = study.optimizer.iterations
-    search = Search(job, _choose_config(job, warm), total, study.seed, start=start)
+    chosen = _choose_config(job, warm)
+    search = Search(job, chosen.algorithm, chosen.config, total, study.seed, start=start)
     job.record_progress("iteration", search.state.iterations_done, total)
     search.optimizer.warm_up()
     baseline = simulate_baseline(job, pool, loop, start)
@@ -129,14 +131,17 @@ def _progress_note(best: Evaluation | None, baseline: Evaluation, state: SearchS
     return f"{so_far} (baseline {baseline.objective:.6g})"
 
 
-def _choose_config(job: Job, warm: WarmStart | None) -> CMAConfig:
+def _choose_config(job: Job, warm: WarmStart | None) -> _ChosenConfig:
     """Return the settings that the run began with, or choose anew if its budget has changed."""
     iterations = job.study.optimizer.iterations
     stored = job.store.get(CHOSEN_CONFIG)
     if stored and stored.iterations == iterations:
-        return stored.config
+        return stored
     config = job.study.config()
     if warm and "sigma0" not in (job.study.optimizer.model_extra or {}):
         config = warm.adapt(config)
-    job.store.put(CHOSEN_CONFIG, _ChosenConfig(iterations, config))
-    return config
+    chosen = _ChosenConfig(
+        iterations, config, stored.algorithm if stored else job.study.algorithm()
+    )
+    job.store.put(CHOSEN_CONFIG, chosen)
+    return chosen

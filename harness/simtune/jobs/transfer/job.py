@@ -169,6 +169,7 @@ def _compare(job: Job, compared_sets: list[ComparedSet]) -> None:
         searches = [
             Search(
                 job,
+                compared_set.algorithm,
                 compared_set.config,
                 compared_set.iterations,
                 plan.seed_of(job.study, repeat),

@@ -24,6 +24,7 @@ class ComparedSet:
     origin: Origin
     iterations: int
     config: CMAConfig
+    algorithm: str = "cma-es"
 
 
 PLAN = Entry[list[ComparedSet]]("plan", [])

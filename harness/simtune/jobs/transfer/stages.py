@@ -88,7 +88,8 @@ def untuned_sets(study: Study) -> list[ComparedSet]:
             iterations=schedule.batches,
             has_start=True,
         )
-        return ComparedSet(name, "untuned" if name == DEFAULT else "preset", budget, config)
+        origin: Origin = "untuned" if name == DEFAULT else "preset"
+        return ComparedSet(name, origin, budget, config, study.algorithm(name))
 
     names = dict.fromkeys([DEFAULT, *study.transfer.presets])
     return [compared_set(name, budget) for name in names for budget in budgets_of(study)]

@@ -1,0 +1,130 @@
+"""Picks a batch of candidates from the models of a region.
+
+A few are the lowest points of the objective's model, or of functions drawn from it. The others are
+random steps from the best point, each the most promising of many.
+"""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from simtune_optimizer.arrays import Floats, Indices
+from simtune_optimizer.modelling.gaussian_process import Surface
+from simtune_optimizer.modelling.local_models import LocalModels
+from simtune_optimizer.modelling.minimising import BoxProblem
+from simtune_optimizer.modelling.region import Region
+from simtune_optimizer.modelling.sources import Source
+
+MOST_SOLVED, MOST_SOLVED_IF_SLOW, SLOW_DIMENSION = 8, 3, 40  # SLSQP costs the dimension's cube
+TRIALS = 40  # random steps for each candidate
+STEP, NOISY_STEP = 0.3, 0.6  # standard deviations, in radii
+MOST_MOVED = 20  # parameters in a step, on average (Regis and Shoemaker 2013)
+LEAST_NOISY_MOVED = 0.7  # of the parameters
+JUMP = 0.2  # the same, in ranges
+SAME_POINT = 0.03  # in radii
+
+Snap = Callable[[Floats], Floats]  # moves a point to the one that would be simulated in its place
+
+
+class _Batch:
+    """The candidates so far. It takes none that is nearly a known point."""
+
+    def __init__(self, region: Region, known: Floats, size: int, snap: Snap) -> None:
+        self.points: list[Floats] = []
+        self.sources: list[Source] = []
+        self._region, self._snap, self._count = region, snap, len(known)
+        self._whitened = np.vstack([known @ region.whitening, np.zeros((size, known.shape[1]))])
+
+    def take_first_new(self, points: Iterable[Floats], source: Source) -> bool:
+        """Take the first of these points that is new, and say whether there was one."""
+        for point in map(self._snap, points):
+            offsets = self._whitened[: self._count] - point @ self._region.whitening
+            if np.square(offsets).mean(axis=1).min() > (SAME_POINT * self._region.radius) ** 2:
+                self.take(point, source)
+                return True
+        return False
+
+    def take(self, point: Floats, source: Source) -> None:
+        self._whitened[self._count] = point @ self._region.whitening
+        self._count += 1
+        self.points.append(point)
+        self.sources.append(source)
+
+
+class Proposer:
+    """Makes candidates from one fit of the models."""
+
+    def __init__(
+        self, region: Region, models: LocalModels, rng: np.random.Generator, is_noisy: bool
+    ) -> None:
+        self.region, self.models, self.rng, self.is_noisy = region, models, rng, is_noisy
+        self.axes, self.n = region.axes, len(region.centre)
+
+    def batch(
+        self, count: int, shares: Floats, known: Floats, snap: Snap
+    ) -> tuple[Floats, Indices]:
+        """Return `count` candidates, and the source of each. None repeats a `known` point."""
+        batch = _Batch(self.region, known, count, snap)
+        is_slow = self.models.barriers and self.n >= SLOW_DIMENSION
+        most = MOST_SOLVED_IF_SLOW if is_slow else MOST_SOLVED
+        solved = min(int(shares[Source.OPTIMUM] * count + self.rng.random()), most)
+        for number in range(solved):
+            is_greedy = number == 0 and (solved > 1 or self.rng.random() < 0.5)
+            point = self.optimum(self.region.radius) if is_greedy else self._drawn_optimum()
+            batch.take_first_new([point], Source.OPTIMUM)
+        leader = batch.points[0] if batch.points else self.region.centre
+        jumping = shares[Source.JUMP] / (1 - shares[Source.OPTIMUM])
+        while len(batch.points) < count:
+            is_step = self.rng.random() > jumping
+            if is_step and batch.take_first_new(self._steps(leader), Source.STEP):
+                continue
+            if not batch.take_first_new(self._jumps(), Source.JUMP):  # all near have been tried
+                batch.take(snap(self.rng.random(self.n)), Source.ELSEWHERE)
+        return np.array(batch.points), np.array(batch.sources)
+
+    def optimum(self, radius: float) -> Floats:
+        """Return the point that the models expect to be best, within a radius of the centre."""
+        problem = self._problem(self.models.objective.mean_surface(), radius)
+        return problem.lowest(np.zeros(self.n), self.models, caution=1.0)
+
+    def _drawn_optimum(self) -> Floats:
+        """Return the lowest point of a function that might be the objective (Thompson sampling)."""
+        rng = self.rng
+        surface = self.models.objective.drawn_surface(rng, daring=rng.uniform(0.2, 1))
+        problem = self._problem(surface, self._varied_radius())
+        start = rng.uniform(problem.bounds[:, 0], problem.bounds[:, 1]) / 2
+        return problem.lowest(start, self.models, caution=rng.uniform(0, 2))
+
+    def _problem(self, surface: Surface, radius: float) -> BoxProblem:
+        return BoxProblem(surface, self.region.centre, radius * np.linalg.norm(self.axes, axis=0))
+
+    def _varied_radius(self) -> float:
+        return float(self.region.radius * 2 ** self.rng.uniform(-1, 1))
+
+    def _steps(self, leader: Floats) -> Floats:
+        """Return random steps from the centre or from `leader`, the most promising first."""
+        rng = self.rng
+        moved = min(MOST_MOVED / self.n, 1) * rng.random()
+        if self.is_noisy:
+            moved = max(moved, LEAST_NOISY_MOVED)
+        size = (NOISY_STEP if self.is_noisy else STEP) * self._varied_radius()
+        origin = leader if rng.random() < 0.5 else self.region.centre
+        return self._by_promise(origin + size * self._sparse_normal(moved) @ self.axes, daring=1)
+
+    def _jumps(self) -> Floats:
+        steps = JUMP * self._sparse_normal(self.rng.uniform(0, 2) / self.n)
+        return self._by_promise(self.region.centre + steps, daring=2)
+
+    def _sparse_normal(self, share: float) -> Floats:
+        """Draw normal steps in a share of the coordinates, and in one at least."""
+        is_moved = self.rng.random((TRIALS, self.n)) < share
+        is_moved[np.arange(TRIALS), self.rng.integers(self.n, size=TRIALS)] = True
+        return is_moved * self.rng.normal(size=(TRIALS, self.n))
+
+    def _by_promise(self, points: Floats, daring: float) -> Floats:
+        """Sort points by their predicted excesses, and then by a hopeful bound on the objective."""
+        points = np.clip(points, 0, 1)
+        mean, deviation = self.models.objective.predict(points)
+        hope = mean[:, 0] - daring * self.rng.random() * deviation[:, 0]
+        violations = np.maximum(self.models.excesses(points, caution=0.5), 0).sum(axis=1)
+        return points[np.lexsort((hope, violations))]
