@@ -14,7 +14,7 @@ RADII_PER_STEP = 2.5  # after a success the radius tends to this many times the 
 SUCCESS_FACTORS = (0.9, 1.3)  # the least and the most by which one success changes the radius
 # For as many candidates in vain as there are parameters: at the budget's start, and at its end.
 FAILURE_FACTORS = (0.88, 0.45)
-NOISE_FACTOR = 1.15  # where noise hides the differences within the region
+NOISE_FACTOR = 1.1  # where noise hides the differences within the region
 CLEAR_SIGNAL = 3.0  # in standard deviations of the noise
 SHAPE_RATE, SHAPE_MEMORY = 0.3, 0.95
 LONGEST_AXIS = 1e4  # as a multiple of the shortest

@@ -21,6 +21,8 @@ DESIGN_SHARE, LARGEST_DESIGN_SHARE, SMALLEST_DESIGN = 0.13, 0.2, 5  # shares of 
 DESIGN_REACH = 10.0  # in radii: the design's extent, as the root of its summed squares
 FEWEST_VALID = 3  # results that a model needs
 NARROWING, RESULTS_PER_NARROWING = 1 / 3, 6  # of a design whose results all fail
+ROUGH = 0.1  # fitted noise, as a share of the nearby results' spread
+AVERAGING_ENDS = 0.75  # share of the budget, after which a rough model's best result counts again
 NOTABLE_GAIN = 1e-4  # of the best value, or of its lead over the median if that is less
 PROGRESS_RATE = 0.45  # for as many candidates as there are parameters
 
@@ -32,16 +34,19 @@ class ModelSearch(Stateful):
     """
 
     PREFIX = "search_"
-    STORED = ("unread", "asked", "progress", "design_scale")
+    STORED = ("unread", "asked", "is_noisy", "progress", "design_scale")
 
     def __init__(
-        self, start: Floats, limits: int, *, radius: float, seed: int, is_noisy: bool, snap: Snap
+        self, start: Floats, limits: int, *, radius: float, seed: int, is_random: bool, snap: Snap
     ) -> None:
-        self.seed, self.is_noisy, self.snap, self.n = seed, is_noisy, snap, len(start)
+        self.seed, self.is_random, self.snap, self.n = seed, is_random, snap, len(start)
+        self.is_noisy = is_random  # or it is so rough that it had better be treated as if it were
         self.history, self.region = History(self.n, limits), Region(start, radius)
         self.fits: Fits = {}
         self.earnings = Earnings()
-        self.unread: NDArray[Any] = np.zeros(0)  # the sources of the latest results, not yet learnt from
+        self.unread: NDArray[Any] = np.zeros(
+            0
+        )  # the sources of the latest results, not yet learnt from
         self.asked = 0
         self.progress = 1.0  # how often its candidates have brought a notable gain, smoothed
         self.design_scale = DESIGN_REACH * radius / math.sqrt(self.n)
@@ -91,6 +96,7 @@ class ModelSearch(Stateful):
 
     def restore(self, state: Mapping[str, ArrayLike]) -> None:
         super().restore(state)
+        self.is_noisy = bool(self.is_noisy)
         self.history.restore(state)
         self.region.restore(state)
         self.earnings.restore(state)
@@ -143,6 +149,8 @@ class ModelSearch(Stateful):
             tried = history.points[rows[is_own]]
             region.move_to(history.points[best], tried, models, self.is_noisy, spent)
         region.reshape(models, max(is_own.sum(), 1))
+        is_rough = models.objective.noise[0] > ROUGH * models.objective.spread[0]
+        self.is_noisy = self.is_random or (is_rough and spent < AVERAGING_ENDS)
         return models
 
     def _models_around(self, centre: Floats) -> LocalModels:
