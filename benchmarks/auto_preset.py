@@ -1,12 +1,14 @@
 """The `auto` preset beside the paper's Table 2 and pycma, on problems that it was not tuned on.
 
-    uv run python benchmarks/auto_preset.py [table2] [braking] [pycma] [parts] [thinking]
+    uv run python -m benchmarks.auto_preset [table2] [study] [braking] [pycma] [parts] [thinking]
 
 BBOB errors are floored at 1e-8. A ratio is the geometric mean, over the 24 functions, of the ratios
 of median errors; its 95% interval is a bootstrap over the instances, which are from 1,001 on.
 """
 
 import os
+
+from benchmarks.auto_sweep import search
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before numpy loads: one core for the peer too
 
@@ -19,7 +21,6 @@ import cma
 import numpy as np
 
 import simtune
-from simtune.problem.space import Space
 from simtune_models.braking.model import StopCutOff, simulate
 from simtune_optimizer.comparison import estimate
 from simtune_optimizer.presets import PRESET_NAMES
@@ -75,22 +76,54 @@ def table2():
             print(f"    decades gained on {best}: {', '.join(gains)}", flush=True)
 
 
+def study():
+    """A study's `auto`, with its models: 70 iterations, 5 instances, from random starts."""
+
+    def log_error(f, seed):
+        start = np.random.default_rng(seed).uniform(-4, 4, 30)
+        results = search(box_study(start, 5, 70), lambda x: {"f": float(f(x[None])[0])}, seed)
+        return math.log10(max(min(each.objective for each in results) - f.optimum, FLOOR))
+
+    instances = range(FIRST_INSTANCE, FIRST_INSTANCE + 5)
+    ours = np.array([[log_error(simtune.bbob(f, i, 30), i) for i in instances] for f in FUNCTIONS])
+    for name, iterations in (("paper/f21-60", 140), ("paper/f17-140", 140), ("auto", 70)):
+        theirs = log_errors(name, 5, iterations=iterations)
+        print(f"  against the CMA-ES {name} at {iterations}: {verdict(ours, theirs)}")
+    print("  decades gained on the last:", np.round(leads(ours, theirs), 1), flush=True)
+
+
+def box_study(start, reach, iterations, limits=0):
+    """A study on 30 seats, with bounds at ±`reach` and the limited outputs g0, g1 and so on."""
+    return simtune.Study(
+        simulator={"kind": "python", "function": "model.py:simulate"},
+        parameters={
+            f"x{i}": {"lower": -reach, "upper": reach, "default": x}
+            for i, x in enumerate(start.tolist())
+        },
+        objective={"output": "f"},
+        constraints={f"g{i}": {"output": f"g{i}", "at_most": 0} for i in range(limits)},
+        optimizer={"iterations": iterations},
+    )
+
+
 def braking_run(preset, iterations, seed):
     """The best distance found on the ten roads searched, and that calibration's on 100 others."""
-    study = simtune.Study(simulator={"kind": "braking"})
-    space = Space(study)
+    study = simtune.Study(
+        simulator={"kind": "braking"},
+        optimizer={"preset": preset, "iterations": iterations},
+        validation={"iterations": 0},
+    )
 
-    def distance(position, roads=range(10)):
+    def outputs(x, roads=range(10)):
         try:
-            return simulate(space.values(position), "dry", roads)["distance"]
+            return {
+                "f": simulate(dict(zip(study.parameters, x, strict=True)), "dry", roads)["distance"]
+            }
         except StopCutOff:
-            return math.nan
+            return None
 
-    start = space.position(study.baseline)
-    es = simtune.CMAES(space.lower, space.upper, preset, iterations=iterations, x0=start, seed=seed)
-    while not es.done:
-        es.tell([distance(position) for position in es.ask().tolist()])
-    return es.best.value, distance(es.best.x.tolist(), range(1000, 1100))
+    best = min(search(study, outputs, seed), key=lambda each: each.objective or math.inf)
+    return best.objective, outputs(best.parameters.values(), range(1000, 1100))["f"]
 
 
 def braking():
@@ -153,19 +186,22 @@ def parts():
 
 
 def thinking():
-    """The slowest ask and tell of 60, in CPU time. Targets: 50 ms at 30 parameters, 5 s at 200."""
+    """The slowest iteration's CPU time. Targets: 1 s at 30 parameters, and 10 s at 120."""
     simtune.benchmark("auto", 1, runs=1, instances=[1], iterations=3)  # compiles
-    for n in (30, 200, 1000):
-        es, slowest = simtune.CMAES([-5] * n, [5] * n, iterations=60), 0.0
-        while not es.done:
-            began = time.process_time()
-            es.tell(((es.ask() - 1) ** 2 * np.logspace(0, 3, n)).sum(axis=1))
-            slowest = max(slowest, time.process_time() - began)
-        print(f"  {n} parameters: {1000 * slowest:.0f} ms", flush=True)
+    for n, limits, iterations in ((30, 0, 140), (30, 30, 140), (120, 0, 140), (120, 60, 40)):
+        times, normals = [], np.random.default_rng(n).normal(size=(limits, n))
+
+        def outputs(x, times=times, normals=normals):
+            times.append(time.process_time())
+            excesses = {f"g{i}": g for i, g in enumerate(normals @ np.sin(x) - 1)}
+            return {"f": float(np.sum(np.abs(x - 1) ** 1.5 * np.arange(1, len(x) + 1)))} | excesses
+
+        search(box_study(np.zeros(n), 2, iterations, limits), outputs, SEED)
+        print(f"  {n} parameters, {limits} limits: {np.diff(times).max():.2f} s", flush=True)
 
 
 if __name__ == "__main__":
-    known = {part.__name__: part for part in (table2, braking, pycma, parts, thinking)}
+    known = {part.__name__: part for part in (table2, study, braking, pycma, parts, thinking)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(known))
     for name in parser.parse_args().parts or known:

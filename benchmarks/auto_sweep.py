@@ -136,7 +136,7 @@ class Problem:
         )
 
 
-def least_value(study, simulate, seed):
+def search(study, simulate, seed):
     """Search as a run does, without its store and alarms. `simulate` gives an output `f`."""
 
     def evaluate(parameters, iteration=1):
@@ -158,6 +158,11 @@ def least_value(study, simulate, seed):
         batch = {id: evaluate(parameters) for id, parameters in candidates}
         optimizer.tell(batch)
         results += batch.values()
+    return results
+
+
+def least_value(study, simulate, seed):
+    results = search(study, simulate, seed)
     return min((each.objective for each in results if each.feasible), default=math.inf)
 
 

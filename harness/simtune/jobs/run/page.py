@@ -228,7 +228,7 @@ def _step_size_part(store: Store, result: RunResult) -> Part | None:
     axes.yaxis.set_minor_formatter(NullFormatter())
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     text = (
-        "A step size that is still large suggests that more iterations would help. "
+        f"{result.outlook or 'The step size shows how widely the search was looking.'} "
         f"The search had {counted(result.restarts, 'restart')} and "
         f"{counted(result.repairs, 'repair')} of its covariance."
     )

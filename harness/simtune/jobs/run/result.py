@@ -6,6 +6,7 @@ from simtune.core.errors import JobError
 from simtune.core.records import Evaluation
 from simtune.core.wording import counted, results_in, stand_in_warning
 from simtune.problem.outcome import Gain
+from simtune.problem.outlook import outlook
 from simtune.problem.recommendation import Recommendation
 from simtune.problem.search_state import StopReason
 from simtune.search.recommendation import recommend
@@ -61,6 +62,13 @@ class RunResult(SimulatedResult):
         iterations = counted(self.records[-1].iteration if self.records else 0, "iteration")
         return f"{counted(self.simulation_count, 'simulation')} in {iterations}"
 
+    @property
+    def outlook(self) -> str:
+        """Whether more iterations would help, in a sentence; empty if the run cannot tell."""
+        # A CMA-ES alone narrows on a schedule, so its last iterations gain little in any case.
+        can_tell = self.stop_reason == "budget" and self.study.algorithm() == "auto"
+        return outlook(self.study, self.records) if can_tell else ""
+
     def summary(self) -> str:
         """Return the text that `simtune run` prints at its end."""
         best, baseline = self.recommendation.best, self.baseline
@@ -70,6 +78,7 @@ class RunResult(SimulatedResult):
             against = "" if baseline.objective is None else f" (baseline {baseline.objective:.6g})"
             lines.append(f"Best {name}: {best.objective:.6g}{against}, from {self.effort}.")
         lines.append(self.recommendation.note)
+        lines.append(self.outlook)
         if self.stop_reason in EARLY_STOPS:
             lines.append(EARLY_STOPS[self.stop_reason])
         if self.failures:
