@@ -20,7 +20,7 @@ HANDS = {
         ],
     ),
     "landscape": (("landscape.samples=48",), ["driver and guardians killed"]),
-    "tune": (("tuning.runs=60", "pool.workers=1"), ["terminal closed", "killed in a commit"]),
+    "tune": (("tuning.runs=300", "pool.workers=1"), ["terminal closed", "killed in a commit"]),
     "transfer": (
         ("landscape.samples=32", "optimizer.iterations=3", *SMALL_TUNING),
         ["driver stalled, then killed"],

@@ -54,7 +54,7 @@ class AutoOptimizer(Optimizer):
             limits=len(self._cmaes.excesses(setup.start, {})),
             radius=RADIUS_PER_SIGMA * setup.config.sigma0,
             seed=setup.seed,
-            is_random=setup.study.require_simulator().is_random,
+            is_random=bool(setup.study.simulator and setup.study.simulator.is_random),
             snap=lambda point: self._in_unit_cube(self._values(point)),
         )
 

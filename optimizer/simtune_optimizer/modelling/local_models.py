@@ -8,7 +8,7 @@ from simtune_optimizer.modelling.history import History, rank
 from simtune_optimizer.modelling.kernel import Hyperparameters, Kernel
 from simtune_optimizer.modelling.warping import Warp, excess_warps, objective_warps, unwarped
 
-POINTS_PER_PARAMETER = 8
+POINTS_PER_PARAMETER = 10
 FEWEST_POINTS, FEWEST_NOISY_POINTS = 60, 250
 MOST_POINTS = 400  # a fit costs their cube
 MOST_SEPARATE_ENTRIES = 300_000  # in the limits' covariances; beyond that they share one kernel

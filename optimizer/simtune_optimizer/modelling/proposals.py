@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from simtune_optimizer.arrays import Floats, Indices
+from simtune_optimizer.arrays import Floats
 from simtune_optimizer.modelling.gaussian_process import Surface
+from simtune_optimizer.modelling.history import History
 from simtune_optimizer.modelling.local_models import LocalModels
 from simtune_optimizer.modelling.minimising import BoxProblem
 from simtune_optimizer.modelling.region import Region
@@ -21,32 +22,39 @@ STEP, NOISY_STEP = 0.3, 0.6  # standard deviations, in radii
 MOST_MOVED = 20  # parameters in a step, on average (Regis and Shoemaker 2013)
 LEAST_NOISY_MOVED = 0.7  # of the parameters
 JUMP = 0.2  # the same, in ranges
-SAME_POINT = 0.03  # in radii
+SAME_POINT = 0.02  # in radii
+ALL_BUT_EQUAL = 1e-6  # a share of that, where a very short step is worth a seat
 
 Snap = Callable[[Floats], Floats]  # moves a point to the one that would be simulated in its place
 
 
-class _Batch:
+class Batch:
     """The candidates so far. It takes none that is nearly a known point."""
 
-    def __init__(self, region: Region, known: Floats, size: int, snap: Snap) -> None:
+    def __init__(self, region: Region, history: History, running: Floats, snap: Snap) -> None:
         self.points: list[Floats] = []
         self.sources: list[Source] = []
-        self._region, self._snap, self._count = region, snap, len(known)
-        self._whitened = np.vstack([known @ region.whitening, np.zeros((size, known.shape[1]))])
+        self._region, self.snap = region, snap
+        self._whitened = np.vstack([history.points, running]) @ region.whitening
+        # The optimum may lie right beside a point that has just missed a limit.
+        is_infeasible = history.valid() & (history.outputs[:, 1:].max(axis=1, initial=0) > 0)
+        self._reach = np.append(np.where(is_infeasible, ALL_BUT_EQUAL, 1), np.ones(len(running)))
 
-    def take_first_new(self, points: Iterable[Floats], source: Source) -> bool:
+    def take_first_new(
+        self, points: Iterable[Floats], source: Source, is_sure: bool = False
+    ) -> bool:
         """Take the first of these points that is new, and say whether there was one."""
-        for point in map(self._snap, points):
-            offsets = self._whitened[: self._count] - point @ self._region.whitening
-            if np.square(offsets).mean(axis=1).min() > (SAME_POINT * self._region.radius) ** 2:
+        least = SAME_POINT * self._region.radius * (ALL_BUT_EQUAL if is_sure else self._reach)
+        for point in map(self.snap, points):
+            offsets = self._whitened - point @ self._region.whitening
+            if (np.square(offsets).mean(axis=1) > least**2).all():
                 self.take(point, source)
                 return True
         return False
 
     def take(self, point: Floats, source: Source) -> None:
-        self._whitened[self._count] = point @ self._region.whitening
-        self._count += 1
+        self._whitened = np.vstack([self._whitened, point @ self._region.whitening])
+        self._reach = np.append(self._reach, 1)
         self.points.append(point)
         self.sources.append(source)
 
@@ -60,18 +68,15 @@ class Proposer:
         self.region, self.models, self.rng, self.is_noisy = region, models, rng, is_noisy
         self.axes, self.n = region.axes, len(region.centre)
 
-    def batch(
-        self, count: int, shares: Floats, known: Floats, snap: Snap
-    ) -> tuple[Floats, Indices]:
-        """Return `count` candidates, and the source of each. None repeats a `known` point."""
-        batch = _Batch(self.region, known, count, snap)
+    def fill(self, batch: Batch, count: int, shares: Floats) -> None:
+        """Add `count` candidates to an empty batch, from each source by its share."""
         is_slow = self.models.barriers and self.n >= SLOW_DIMENSION
         most = MOST_SOLVED_IF_SLOW if is_slow else MOST_SOLVED
         solved = min(int(shares[Source.OPTIMUM] * count + self.rng.random()), most)
         for number in range(solved):
             is_greedy = number == 0 and (solved > 1 or self.rng.random() < 0.5)
             point = self.optimum(self.region.radius) if is_greedy else self._drawn_optimum()
-            batch.take_first_new([point], Source.OPTIMUM)
+            batch.take_first_new([point], Source.OPTIMUM, is_greedy and self._is_sure_gain(point))
         leader = batch.points[0] if batch.points else self.region.centre
         jumping = shares[Source.JUMP] / (1 - shares[Source.OPTIMUM])
         while len(batch.points) < count:
@@ -79,13 +84,19 @@ class Proposer:
             if is_step and batch.take_first_new(self._steps(leader), Source.STEP):
                 continue
             if not batch.take_first_new(self._jumps(), Source.JUMP):  # all near have been tried
-                batch.take(snap(self.rng.random(self.n)), Source.ELSEWHERE)
-        return np.array(batch.points), np.array(batch.sources)
+                batch.take(batch.snap(self.rng.random(self.n)), Source.ELSEWHERE)
 
     def optimum(self, radius: float) -> Floats:
         """Return the point that the models expect to be best, within a radius of the centre."""
         problem = self._problem(self.models.objective.mean_surface(), radius)
         return problem.lowest(np.zeros(self.n), self.models, caution=1.0)
+
+    def _is_sure_gain(self, point: Floats) -> bool:
+        """Say whether the model expects a gain over the centre that is beyond its own doubt."""
+        objective = self.models.objective
+        mean, deviation = objective.predict(np.array([self.region.centre, point]))
+        doubt = deviation[1] + objective.noise
+        return bool(mean[0] - mean[1] > doubt) and self.models.failure is None
 
     def _drawn_optimum(self) -> Floats:
         """Return the lowest point of a function that might be the objective (Thompson sampling)."""

@@ -16,7 +16,7 @@ SUCCESS_FACTORS = (0.9, 1.3)  # the least and the most by which one success chan
 FAILURE_FACTORS = (0.88, 0.45)
 NOISE_FACTOR = 1.1  # where noise hides the differences within the region
 CLEAR_SIGNAL = 3.0  # in standard deviations of the noise
-SHAPE_RATE, SHAPE_MEMORY = 0.3, 0.95
+SHAPE_RATE, SHAPE_MEMORY = 0.22, 0.95
 LONGEST_AXIS = 1e4  # as a multiple of the shortest
 
 

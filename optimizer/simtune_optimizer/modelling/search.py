@@ -12,12 +12,12 @@ from simtune_optimizer.assistance.assistant import one_blas_thread
 from simtune_optimizer.modelling.history import History
 from simtune_optimizer.modelling.kernel import Hyperparameters
 from simtune_optimizer.modelling.local_models import Fits, LocalModels
-from simtune_optimizer.modelling.proposals import Proposer, Snap
+from simtune_optimizer.modelling.proposals import Batch, Proposer, Snap
 from simtune_optimizer.modelling.region import Region
 from simtune_optimizer.modelling.sources import NOISY_SHARES, Earnings, Source
 from simtune_optimizer.stateful import Stateful
 
-DESIGN_SHARE, LARGEST_DESIGN_SHARE, SMALLEST_DESIGN = 0.13, 0.2, 5  # shares of the budget
+DESIGN_SHARE, LARGEST_DESIGN_SHARE, SMALLEST_DESIGN = 0.1, 0.2, 5  # shares of the budget
 DESIGN_REACH = 10.0  # in radii: the design's extent, as the root of its summed squares
 FEWEST_VALID = 3  # results that a model needs
 NARROWING, RESULTS_PER_NARROWING = 1 / 3, 6  # of a design whose results all fail
@@ -67,13 +67,13 @@ class ModelSearch(Stateful):
             if self._can_model(budget):
                 models = self._learn(spent=len(self.history) / budget)
                 shares = np.array(NOISY_SHARES) if self.is_noisy else self.earnings.shares()
-                known = np.vstack([self.history.points, running])
-                proposer = Proposer(self.region, models, rng, self.is_noisy)
-                batch = proposer.batch(count, shares, known, self.snap)
+                batch = Batch(self.region, self.history, running, self.snap)
+                Proposer(self.region, models, rng, self.is_noisy).fill(batch, count, shares)
+                points, sources = np.array(batch.points), np.array(batch.sources)
             else:
-                batch = self._design(count, rng), np.full(count, Source.ELSEWHERE)
+                points, sources = self._design(count, rng), np.full(count, Source.ELSEWHERE)
         self.unread = self.unread[:0]
-        return batch
+        return points, sources
 
     def estimate(self) -> Floats:
         """Return the point that the models expect to be best. This changes nothing."""

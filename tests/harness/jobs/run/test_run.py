@@ -163,7 +163,7 @@ def test_any_structure_keeps_to_its_seats_and_resumes_mid_generation(structure):
 
 
 def test_auto_moves_on_to_the_settings_of_a_larger_budget():
-    study = simtune.Study(simulator={"kind": "bbob"}, pool={"backend": "inline"})
+    study = simtune.Study(simulator={"kind": "bbob", "function": 8}, pool={"backend": "inline"})
     short = run(study, optimizer__iterations=10)
     longer = run(study, optimizer__iterations=30)
     assert repeatable(longer)[:301].equals(repeatable(short))
