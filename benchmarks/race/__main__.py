@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.race.auto import plans, run_auto
 from benchmarks.race.cache import Cache, rounded
 from benchmarks.race.catalogue import HELD_OUT, PROBLEMS
-from benchmarks.race.entrants import PEERS, TODAY, fill_peer, fill_today, note
+from benchmarks.race.entrants import PEERS, RELEASED, fill_peer, fill_released, note
 from benchmarks.race.problem import SEEDS, Problem
 from benchmarks.race.report import report
 from benchmarks.race.standings import Runs, Standing
@@ -30,9 +30,9 @@ def parse_arguments() -> argparse.Namespace:
     add("--only", nargs="+", metavar="NAME", help="only these problems, or kinds of problem")
     add("--seeds", type=int, choices=SEEDS, default=len(SEEDS), help="only the first so many")
     instead = parser.add_mutually_exclusive_group().add_argument
-    instead("--today", action="store_true", help="report on the released auto, and run nothing")
+    instead("--released", action="store_true", help="report on the released auto, and run nothing")
     instead("--fill", nargs="+", choices=PEERS, help="run what the cache lacks of these peers")
-    instead("--fill-today", type=Path, metavar="CHECKOUT", help="the same, of the released auto")
+    instead("--fill-released", type=Path, metavar="CHECKOUT", help="the same, of the released auto")
     return parser.parse_args()
 
 
@@ -55,21 +55,21 @@ def race(problem: Problem, seeds: range) -> dict[int, Runs]:
     return runs
 
 
-def standings(problems: list[Problem], seeds: range, of_today: bool) -> list[Standing]:
-    caches, today = {name: Cache(name) for name in PEERS}, Cache(TODAY)
+def standings(problems: list[Problem], seeds: range, of_release: bool) -> list[Standing]:
+    caches, released = {name: Cache(name) for name in PEERS}, Cache(RELEASED)
     cached = []
     for problem in problems:
         peers = {name: c.curves(problem, problem.iterations, seeds) for name, c in caches.items()}
         peers = {name: runs for name, runs in peers.items() if runs}
-        released = {plan: today.curves(problem, plan, seeds) for plan in plans(problem)}
+        old = {plan: released.curves(problem, plan, seeds) for plan in plans(problem)}
         if not peers:
             sys.exit(f"No peer has run {problem.name} of this {problem.package}: use --fill.")
-        if not all(released.values()):
-            sys.exit(f"The release has not run {problem.name}: use --fill-today.")
-        cached.append((problem, released, peers))
+        if not all(old.values()):
+            sys.exit(f"The release has not run {problem.name}: use --fill-released.")
+        cached.append((problem, old, peers))
     return [
-        Standing(problem, released if of_today else race(problem, seeds), released, peers)
-        for problem, released, peers in cached
+        Standing(problem, old if of_release else race(problem, seeds), old, peers)
+        for problem, old, peers in cached
     ]
 
 
@@ -82,10 +82,10 @@ def main() -> None:
         if arguments.fill:
             for name in arguments.fill:
                 fill_peer(name, problems, seeds)
-        elif arguments.fill_today:
-            fill_today(arguments.fill_today, problems, seeds)
+        elif arguments.fill_released:
+            fill_released(arguments.fill_released, problems, seeds)
         else:
-            print(report(standings(problems, seeds, arguments.today)))
+            print(report(standings(problems, seeds, arguments.released)))
 
 
 if __name__ == "__main__":

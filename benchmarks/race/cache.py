@@ -1,4 +1,4 @@
-"""The curves of the peers and of today's `auto`: a file for each, and a line for each run."""
+"""The curves of the peers and of the released `auto`: a file for each, and a line for each run."""
 
 import json
 from importlib.metadata import version

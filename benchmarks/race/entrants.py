@@ -1,4 +1,4 @@
-"""The peers, and how their runs and those of today's `auto` get into the cache."""
+"""The peers, and how their runs and those of the released `auto` get into the cache."""
 
 import pkgutil
 import subprocess
@@ -14,7 +14,7 @@ from benchmarks.race.cache import Cache
 from benchmarks.race.problem import Problem
 from benchmarks.race.trial import Trial
 
-TODAY = "today"
+RELEASED = "released"
 SOURCE_FOLDERS = ("harness", "optimizer", "models", "simulink_bridge")
 
 
@@ -46,7 +46,7 @@ def fill_peer(name: str, problems: Sequence[Problem], seeds: range) -> None:
                 note(name, problem, seed, began)
 
 
-def fill_today(release: Path, problems: Sequence[Problem], seeds: range) -> None:
+def fill_released(release: Path, problems: Sequence[Problem], seeds: range) -> None:
     """Run what the cache lacks of the `auto` in a checkout of the release."""
     sys.path[:0] = [str(release.resolve() / folder) for folder in SOURCE_FOLDERS]
     import simtune
@@ -54,7 +54,7 @@ def fill_today(release: Path, problems: Sequence[Problem], seeds: range) -> None
     if not Path(simtune.__file__).is_relative_to(release.resolve()):
         sys.exit(f"{release} is no checkout of simtune: it has no harness/simtune.")
     head = ["git", "-C", str(release), "rev-parse", "--short=7", "HEAD"]
-    cache, by = Cache(TODAY), f"simtune {subprocess.check_output(head, text=True).strip()}"
+    cache, by = Cache(RELEASED), f"simtune {subprocess.check_output(head, text=True).strip()}"
     for seed in seeds:
         for problem in problems:
             for iterations in plans(problem):
@@ -62,7 +62,7 @@ def fill_today(release: Path, problems: Sequence[Problem], seeds: range) -> None
                     began = time.process_time()
                     curve = run_auto(problem, seed, iterations, is_release=True)
                     cache.add(problem, iterations, seed, by, curve)
-                    note(TODAY, problem, seed, began)
+                    note(RELEASED, problem, seed, began)
 
 
 def note(entrant: str, problem: Problem, seed: int, began: float) -> None:

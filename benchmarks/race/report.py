@@ -51,7 +51,7 @@ def _measures(standings: Sequence[Standing], draws: Draws) -> str:
     result = share(
         _limited(standings), lambda s: s.iterations_needed(s.auto) <= s.problem.iterations / 3
     )
-    rows.append(["Under limits: today's result in a third of the iterations", result, "all"])
+    rows.append(["Under limits: the release's result in a third of the iterations", result, "all"])
     return _table(["Measure", "Problems", "Aim"], rows)
 
 
@@ -86,12 +86,12 @@ def _limits(standings: Sequence[Standing], draws: Draws) -> str:
             [
                 problem.name,
                 f"{problem.parameters}, {problem.limits}",
-                f"{median_at(standing.today[problem.iterations])} in {problem.iterations}",
-                count(standing.iterations_needed(standing.today)),
+                f"{median_at(standing.released[problem.iterations])} in {problem.iterations}",
+                count(standing.iterations_needed(standing.released)),
                 f"{needed} ({count(low)} to {count(high)})",
             ]
         )
-    header = ["Problem", "Parameters, limits", "Today's result", "Today needs", "`auto` needs"]
+    header = ["Problem", "Parameters, limits", "The release's result", "It needs", "`auto` needs"]
     return _table(header, rows) if rows else ""
 
 
@@ -104,15 +104,15 @@ def _medians(standings: Sequence[Standing]) -> str:
     rows = []
     for standing in standings:
         whole = standing.problem.iterations
-        ours = [standing.auto[whole], standing.auto[whole // 2], standing.today.get(whole)]
+        ours = [standing.auto[whole], standing.auto[whole // 2], standing.released.get(whole)]
         theirs = [standing.peers.get(peer) for peer in PEERS]
         rows.append([standing.problem.name, *map(cell, ours + theirs)])
-    table = _table(["Problem", "`auto`", "`auto`, half", "Today", *PEERS], rows)
+    table = _table(["Problem", "`auto`", "`auto`, half", "0.1.0", *PEERS], rows)
     return f"{table}\n\nSquare brackets count the seeds, where there are fewer than seven."
 
 
 def _limited(standings: Sequence[Standing]) -> list[Standing]:
-    return [s for s in standings if s.problem.limits and s.problem.iterations in s.today]
+    return [s for s in standings if s.problem.limits and s.problem.iterations in s.released]
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

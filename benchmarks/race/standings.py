@@ -22,11 +22,11 @@ Ordered = TypeVar("Ordered", float, Score)
 
 @dataclass(frozen=True)
 class Standing:
-    """All runs on one problem. Those of `auto` and of today's are by their planned iterations."""
+    """All runs on one problem. Those of `auto` and of the release are by their planned iterations."""
 
     problem: Problem
     auto: dict[int, Runs]
-    today: dict[int, Runs]
+    released: dict[int, Runs]
     peers: dict[str, Runs]
 
     @property
@@ -45,8 +45,8 @@ class Standing:
         return shortfall(*self._scores(self.best_peer, half=False))
 
     def iterations_needed(self, entrant: dict[int, Runs]) -> float:
-        """Return the fewest iterations in which any plan reaches today's final result."""
-        target = median_at(self.today[self.problem.iterations])
+        """Return the fewest iterations in which any plan reaches the release's final result."""
+        target = median_at(self.released[self.problem.iterations])
         return min(iterations_to_reach(runs, target) for runs in entrant.values())
 
     def resampled(self, random: Random) -> "Standing":
@@ -55,7 +55,9 @@ class Standing:
         def draw(entrant: dict) -> dict:
             return {key: random.choices(runs, k=len(runs)) for key, runs in entrant.items()}
 
-        return replace(self, auto=draw(self.auto), today=draw(self.today), peers=draw(self.peers))
+        return replace(
+            self, auto=draw(self.auto), released=draw(self.released), peers=draw(self.peers)
+        )
 
     def _scores(self, peer: str, half: bool) -> tuple[Score, Score, Score]:
         ours = self.auto[self.problem.iterations // (2 if half else 1)]

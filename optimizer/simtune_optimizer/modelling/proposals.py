@@ -17,9 +17,10 @@ from simtune_optimizer.modelling.region import Region
 from simtune_optimizer.modelling.sources import Source
 
 MOST_SOLVED, MOST_SOLVED_IF_SLOW, SLOW_DIMENSION = 8, 3, 40  # SLSQP costs the dimension's cube
+BOX = 0.6  # the half-width in which an optimum is sought, in radii
 TRIALS = 40  # random steps for each candidate
-STEP, NOISY_STEP = 0.3, 0.6  # standard deviations, in radii
-MOST_MOVED = 20  # parameters in a step, on average (Regis and Shoemaker 2013)
+STEP, NOISY_STEP = 0.5, 0.6  # standard deviations, in radii
+MOST_MOVED = 20  # parameters in a step, at most, on average (Regis and Shoemaker 2013)
 LEAST_NOISY_MOVED = 0.7  # of the parameters
 JUMP = 0.2  # the same, in ranges
 SAME_POINT = 0.02  # in radii
@@ -107,7 +108,9 @@ class Proposer:
         return problem.lowest(start, self.models, caution=rng.uniform(0, 2))
 
     def _problem(self, surface: Surface, radius: float) -> BoxProblem:
-        return BoxProblem(surface, self.region.centre, radius * np.linalg.norm(self.axes, axis=0))
+        return BoxProblem(
+            surface, self.region.centre, BOX * radius * np.linalg.norm(self.axes, axis=0)
+        )
 
     def _varied_radius(self) -> float:
         return float(self.region.radius * 2 ** self.rng.uniform(-1, 1))
@@ -115,7 +118,7 @@ class Proposer:
     def _steps(self, leader: Floats) -> Floats:
         """Return random steps from the centre or from `leader`, the most promising first."""
         rng = self.rng
-        moved = min(MOST_MOVED / self.n, 1) * rng.random()
+        moved = min(MOST_MOVED / self.n, 1) * rng.uniform(0.5, 1)
         if self.is_noisy:
             moved = max(moved, LEAST_NOISY_MOVED)
         size = (NOISY_STEP if self.is_noisy else STEP) * self._varied_radius()

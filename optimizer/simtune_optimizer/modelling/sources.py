@@ -17,9 +17,9 @@ class Source(IntEnum):
     ELSEWHERE = 3  # the first design, or another search
 
 
-FIRST_SHARES = (0.42, 0.3, 0.28)  # of the first three sources
+FIRST_SHARES = (0.35, 0.47, 0.18)  # of the first three sources
 NOISY_SHARES = (0.3, 0.6, 0.1)  # they stay, since under noise a gain may be luck
-EARNED = 0.7  # the part of the seats that goes by results
+EARNED = 0.55  # the part of the seats that goes by results
 MEMORY = 0.75  # for as many results as there are parameters
 
 
