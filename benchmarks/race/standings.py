@@ -22,7 +22,7 @@ Ordered = TypeVar("Ordered", float, Score)
 
 @dataclass(frozen=True)
 class Standing:
-    """All runs on one problem. Those of `auto` and of the release are by their planned iterations."""
+    """All runs on one problem. Those of both `auto`s are by their planned iterations."""
 
     problem: Problem
     auto: dict[int, Runs]

@@ -267,5 +267,5 @@ def _with_violations(values: Floats, violations: Floats) -> Floats:
     """Return one number to rank each point by: its value, or its violation, scaled above those."""
     if violations.shape != values.shape:
         raise ValueError(f"`tell` needs {values.size} violations, but got shape {violations.shape}")
-    penalties = INFEASIBLE * np.clip(1e50 * violations, 1, 1e100)
+    penalties = INFEASIBLE * np.clip(1e50 * np.minimum(violations, 1e60), 1, 1e100)
     return np.where(violations <= 0, values, penalties)

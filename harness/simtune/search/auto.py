@@ -19,7 +19,7 @@ SMALLEST_POPULATION = 6
 MOST_FOR_CMAES = 0.8  # of the seats, which it gets once the models have stalled
 STALLED = 0.03  # values of `ModelSearch.progress` below this count as a stall, by degrees
 # CMA-ES averages out ripples better than the models do, but it is slow to begin. It needs some
-# evaluations, and more for each parameter; with twice as many, its least share is the largest.
+# evaluations, and more for each parameter. Its least share grows until there are twice as many.
 NEEDED, NEEDED_PER_PARAMETER, LARGEST_FLOOR = 300, 25, 0.6
 LAST_FOR_MODELS = 0.05  # the end of the budget, in which only the best point can still improve
 
@@ -155,11 +155,8 @@ class AutoOptimizer(Optimizer):
         self, parameters: dict[str, float], source: int, cmaes_id: int | None = None
     ) -> Candidate:
         ledger = self._ledger
-        ledger.running[str(ledger.asked)] = (
-            self._in_unit_cube(parameters).tolist(),
-            source,
-            cmaes_id,
-        )
+        point = self._in_unit_cube(parameters).tolist()
+        ledger.running[str(ledger.asked)] = point, source, cmaes_id
         ledger.asked += 1
         return Candidate(ledger.asked - 1, parameters)
 

@@ -1,7 +1,8 @@
 """The model search through ask and tell, with a state that can be stored."""
 
+import contextlib
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from simtune_optimizer.stateful import Stateful
 
 DESIGN_SHARE, LARGEST_DESIGN_SHARE, SMALLEST_DESIGN = 0.1, 0.2, 5  # shares of the budget
 DESIGN_REACH = 10.0  # in radii: the design's extent, as the root of its summed squares
+WIDEST_DESIGN = 4.0  # in radii, along one parameter
 FEWEST_VALID = 3  # results that a model needs
 NARROWING, RESULTS_PER_NARROWING = 1 / 3, 6  # of a design whose results all fail
 ROUGH = 0.1  # fitted noise, as a share of the nearby results' spread
@@ -44,12 +46,11 @@ class ModelSearch(Stateful):
         self.history, self.region = History(self.n, limits), Region(start, radius)
         self.fits: Fits = {}
         self.earnings = Earnings()
-        self.unread: NDArray[Any] = np.zeros(
-            0
-        )  # the sources of the latest results, not yet learnt from
+        # The sources of the latest results, from which the region has yet to learn.
+        self.unread: NDArray[Any] = np.zeros(0)
         self.asked = 0
         self.progress = 1.0  # how often its candidates have brought a notable gain, smoothed
-        self.design_scale = DESIGN_REACH * radius / math.sqrt(self.n)
+        self.design_scale = radius * min(DESIGN_REACH / math.sqrt(self.n), WIDEST_DESIGN)
 
     def tell(self, points: Floats, outputs: Floats, sources: Indices) -> None:
         """Take results: for each point its objective, then its excess over each limit."""
@@ -63,29 +64,31 @@ class ModelSearch(Stateful):
         """
         rng = np.random.default_rng([self.seed, int(self.asked)])
         self.asked += 1
-        with one_blas_thread():
-            if self._can_model(budget):
+        points, sources = None, np.full(count, Source.ELSEWHERE)
+        if self._can_model(budget):
+            with _safe_numerics():
                 models = self._learn(spent=len(self.history) / budget)
                 shares = np.array(NOISY_SHARES) if self.is_noisy else self.earnings.shares()
                 batch = Batch(self.region, self.history, running, self.snap)
                 Proposer(self.region, models, rng, self.is_noisy).fill(batch, count, shares)
                 points, sources = np.array(batch.points), np.array(batch.sources)
-            else:
-                points, sources = self._design(count, rng), np.full(count, Source.ELSEWHERE)
+        if points is None:
+            self.fits = {}  # they may be why the models have failed
+            points = self._design(count, rng)
         self.unread = self.unread[:0]
         return points, sources
 
     def estimate(self) -> Floats:
         """Return the point that the models expect to be best. This changes nothing."""
         history, region = self.history, self.region
-        if not self.fits:
-            return history.points[history.ranking()[0]] if len(history) else region.centre
-        with one_blas_thread():
-            models = self._models_around(region.centre)
-            region = Region(history.points[models.smoothed_best()], region.radius)
-            region.whitening = self.region.whitening
-            proposer = Proposer(region, models, np.random.default_rng(0), self.is_noisy)
-            return proposer.optimum(region.radius / 2)
+        if self.fits:
+            with _safe_numerics():
+                models = self._models_around(region.centre)
+                region = Region(history.points[models.smoothed_best()], region.radius)
+                region.whitening = self.region.whitening
+                proposer = Proposer(region, models, np.random.default_rng(0), self.is_noisy)
+                return proposer.optimum(region.radius / 2)
+        return history.points[history.ranking()[0]] if len(history) else region.centre
 
     def state(self) -> dict[str, NDArray[Any]]:
         state = super().state() | self.history.state() | self.region.state()
@@ -159,7 +162,8 @@ class ModelSearch(Stateful):
     def _note_gains(self, rows: Indices, sources: Indices) -> None:
         """Update the earnings and `progress`, by what these results gain over the last centre."""
         history, weight = self.history, self.region.weight(len(rows))
-        before = history.outputs[self.region.lengths(history.points - self.region.centre).argmin()]
+        distances = self.region.lengths(history.points - self.region.centre)
+        before = history.outputs[np.where(history.valid(), distances, np.inf).argmin()]
         values, excesses = history.outputs[rows, 0], history.outputs[rows, 1:]
         is_feasible = excesses.max(axis=1, initial=0) <= 0
         is_finding_its_way = (before[1:] > 0).any()
@@ -169,3 +173,13 @@ class ModelSearch(Stateful):
         is_notable = gains.max(initial=0) > NOTABLE_GAIN * min(abs(before[0]), abs(lead))
         has_gained = is_notable or is_finding_its_way or self.is_noisy
         self.progress += PROGRESS_RATE * weight * (has_gained - self.progress)
+
+
+@contextlib.contextmanager
+def _safe_numerics() -> Iterator[None]:
+    """Compute alike on any number of cores, and give up on results that no model can take.
+
+    An error here would come again at every resume, and so end the run for good.
+    """
+    with one_blas_thread(), np.errstate(all="ignore"), contextlib.suppress(np.linalg.LinAlgError):
+        yield

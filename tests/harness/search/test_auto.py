@@ -1,8 +1,10 @@
 """Which optimiser a study gets, how `auto` shares its seats, and what it says at the end."""
 
+import numpy as np
 import pytest
 
 import simtune
+from benchmarks.auto_sweep import search
 from simtune.store.store import read_store
 from tests.harness.studies import BOWL, repeatable, run, write_study
 
@@ -48,3 +50,42 @@ def test_a_run_says_whether_more_iterations_would_help_and_is_right():
     assert longer.best.objective < min(short.best.objective / 10, 1e-4)
     assert "only if they find another optimum" in longer.summary()
     assert repeatable(longer)[: len(short.evaluations)].equals(repeatable(short))
+
+
+WILD = {
+    "huge": lambda x, rng: 1e305 * np.sin(x.sum()),
+    "tiny": lambda x, rng: 1e-320 * (x @ x),
+    "decades": lambda x, rng: 10.0 ** rng.integers(-200, 200),
+    "two values": lambda x, rng: float(x[0] > 0.4),
+    "constant": lambda x, rng: 0.0,
+    "noise": lambda x, rng: rng.standard_cauchy(),
+    "offset": lambda x, rng: 1e15 + x.sum(),
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(14))
+def test_no_outputs_and_no_kinds_of_parameter_stop_it_or_lead_it_out_of_bounds(seed):
+    rng, kinds = np.random.default_rng(seed), list(WILD.values())
+    objective, limited = kinds[seed % len(kinds)], kinds[rng.integers(len(kinds))]
+    forms = [{}, {"integer": True}, {"scale": "log"}, {"step": 0.5}]
+    parameters = {
+        f"x{i}": {"lower": 1, "upper": 3, **forms[rng.integers(4)]}
+        for i in range(rng.integers(1, 5))
+    }
+    seats = int(rng.choice([1, 3, 10]))
+    study = simtune.Study(
+        parameters=parameters,
+        constraints={"g": {"output": "g", "at_most": 0.5}} if seed % 2 else {},
+        optimizer={"iterations": 20},
+        pool={"seats": seats},
+    )
+
+    def simulate(x):
+        has_failed = rng.random() < 0.2
+        return None if has_failed else {"f": objective(x - 2, rng), "g": limited(x - 2, rng)}
+
+    results = search(study, simulate, seed)
+    assert len(results) == 1 + 20 * seats
+    for name, parameter in study.parameters.items():
+        assert all(parameter.nearest(r.parameters[name]) == r.parameters[name] for r in results)
