@@ -2,6 +2,7 @@
 
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,8 +19,10 @@ def plans(problem: Problem) -> list[int]:
     return [problem.iterations // share for share in ((1, 2, 3) if problem.limits else (1, 2))]
 
 
-def run_auto(problem: Problem, seed: int, iterations: int, *, is_release: bool = False) -> Curve:
-    """Run a study of the problem, and return its curve."""
+def study_of(
+    problem: Problem, seed: int, iterations: int, *, is_release: bool = False
+) -> tuple[Any, list[Array]]:
+    """Return a study of the problem, and the list to which it adds each simulated point."""
     import simtune  # late, so that the caller can put a release on the path first
 
     start, noise = problem.start(seed), np.random.default_rng([seed, 2])
@@ -45,13 +48,21 @@ def run_auto(problem: Problem, seed: int, iterations: int, *, is_release: bool =
         pool={"seats": problem.seats, "backend": "inline", "licence": ""},
         report=False,
     )
+    return study, simulated
+
+
+def run_auto(problem: Problem, seed: int, iterations: int, *, is_release: bool = False) -> Curve:
+    """Run a study of the problem, and return its curve."""
+    import simtune
+
+    study, simulated = study_of(problem, seed, iterations, is_release=is_release)
     with tempfile.TemporaryDirectory() as folder:
         result = simtune.run(study, out=Path(folder, "run"), progress=False)
         table = result.evaluations
     if len(simulated) > 1 + iterations * problem.seats:
         raise RuntimeError(f"auto overspent on {problem.name}: {len(simulated)} simulations.")
     if problem.is_noisy:
-        choice = np.array([result.best.parameters[name] for name in names])
-        return noisy_curve(problem, start, choice, iterations)
-    rows = table[["objective", *(f"y.{name}" for name in outputs[1:])]].to_numpy(float)
+        choice = np.array([result.best.parameters[name] for name in study.parameters])
+        return noisy_curve(problem, problem.start(seed), choice, iterations)
+    rows = table[["objective", *(f"y.{name}" for name in study.constraints)]].to_numpy(float)
     return best_so_far(zip(table["iteration"].tolist(), map(score_of, rows), strict=True))
