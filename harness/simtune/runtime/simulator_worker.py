@@ -65,9 +65,11 @@ class SimulatorWorker(Worker):
             values = with_copies(values, self.copy.locate)
         returned = self.simulator.simulate(values)
         measured = measure(returned, self.study.output, task.get("expected"))
+        outputs = measured["outputs"]
         for constraint in self.study.constraints.values():
-            if constraint.output and constraint.scenario in (None, task["scenario"]):
-                measure(measured["outputs"], constraint.output)  # it must be a number as well
+            name, is_watched = constraint.output, constraint.scenario in (None, task["scenario"])
+            if name and is_watched and not math.isfinite(outputs.get(name, math.nan)):
+                measure(outputs, name)  # which raises, with the cause
         return measured
 
     def control_for(self, task: Request) -> Request | None:
