@@ -1,6 +1,6 @@
 """`auto` against `default` on generated problems with limits, failures and plateaus.
 
-    uv run python benchmarks/auto_sweep.py [--first 100000] [--count 1600]
+    uv run python benchmarks/auto_sweep.py [--first 100000] [--count 480]
 
 Both presets get the same problem, start and seed. An error is the best feasible value as a share of
 the start's, whose optimum is 0 by construction. Errors below 1e-6 count as equal. `auto` was
@@ -207,7 +207,7 @@ def report(problems, gains):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first", type=int, default=100_000)
-    parser.add_argument("--count", type=int, default=1600)
+    parser.add_argument("--count", type=int, default=480)
     options = parser.parse_args()
     problems = [Problem(options.first + k) for k in range(options.count)]
     gains = [log_error(each, "default") - log_error(each, "auto") for each in problems]
