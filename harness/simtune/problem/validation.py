@@ -75,18 +75,17 @@ def plan_confirmation(study: Study, evaluations: int) -> ConfirmationPlan:
 def shortlist(selection: RetestGroup, plan: ConfirmationPlan) -> list[Point]:
     """Choose the points to confirm: for each caution, the best finalist that has shown as much.
 
-    If none has, the place goes to the one that has shown the most.
+    If none has, the place goes to the one that has shown the most. They come in the order of the
+    selection's ranking, so that no fallback is taken before a better one has been judged.
     """
-    remaining = _rank(selection)
+    ranking = _rank(selection)
+    remaining = list(ranking)
     shown = {each.point.id: _caution_shown(selection, each, plan) for each in remaining}
-    chosen = []
     for caution in plan.cautions[: len(remaining)]:
         safe_enough = [each for each in remaining if shown[each.point.id] >= caution]
         safest = max(remaining, key=lambda each: shown[each.point.id])
-        choice = safe_enough[0] if safe_enough else safest
-        remaining.remove(choice)
-        chosen.append(choice.point)
-    return chosen
+        remaining.remove(safe_enough[0] if safe_enough else safest)
+    return [each.point for each in ranking if each not in remaining]
 
 
 def _rank(selection: RetestGroup) -> list[Retest]:

@@ -48,13 +48,15 @@ class AutoOptimizer(Optimizer):
         self._lower = np.array(self._space.lower)
         self._width = np.array(self._space.upper) - self._lower
         self._population = max(2 * int(MOST_FOR_CMAES * setup.batch_size / 2), SMALLEST_POPULATION)
+        is_random = bool(setup.study.simulator and setup.study.simulator.is_random)
+        self._has_noisy_limits = is_random and bool(setup.study.output_constraints)
         self._cmaes = self._new_cmaes()
         self._models = ModelSearch(
             self._in_unit_cube(setup.start),
             limits=len(self._cmaes.excesses(setup.start, {})),
             radius=RADIUS_PER_SIGMA * setup.config.sigma0,
             seed=setup.seed,
-            is_random=bool(setup.study.simulator and setup.study.simulator.is_random),
+            is_random=is_random,
             snap=lambda point: self._in_unit_cube(self._values(point)),
         )
 
@@ -147,6 +149,8 @@ class AutoOptimizer(Optimizer):
         if self._ledger.asked >= (1 - LAST_FOR_MODELS) * self._budget:
             return 0.0
         needed = NEEDED + NEEDED_PER_PARAMETER * self._n
+        if self._has_noisy_limits and self._budget >= needed / 2:
+            return MOST_FOR_CMAES  # along such a limit the models are apt to stop short
         floor = LARGEST_FLOOR * min(max(self._budget / needed - 1, 0), 1)
         stall = min(max(1 - self._models.progress / STALLED, 0), 1)
         return float(floor + stall * (MOST_FOR_CMAES - floor))

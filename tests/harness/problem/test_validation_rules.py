@@ -147,6 +147,12 @@ def test_the_shortlist_goes_from_bold_to_safe():
     assert [each.id for each in shortlist(selection, plan_confirmation(STUDY, 60))] == [3, 5, 6]
 
 
+def test_a_better_fallback_is_judged_before_a_safer_one():
+    heats = [9.3, 9.0, 2.0]  # only the last has the room that the second place asks for
+    selection = stage(*((rank, around(heat, count=8)) for rank, heat in enumerate(heats)))
+    assert [each.id for each in shortlist(selection, plan_confirmation(STUDY, 60))] == [1, 2, 3]
+
+
 def test_where_no_finalist_has_room_the_safest_is_confirmed():
     selection = stage((1, around(9.99)), (2, around(9.8)), (3, around(9.9)))
     assert [each.id for each in shortlist(selection, plan_confirmation(STUDY, 6))] == [2]
