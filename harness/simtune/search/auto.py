@@ -11,6 +11,7 @@ from simtune.problem.scoring import loss
 from simtune.problem.space import Floats, Space
 from simtune.search.cmaes import NARROWING_GENERATIONS, CmaesOptimizer
 from simtune.search.optimizer import Arrays, Candidate, Optimizer, OptimizerSetup
+from simtune_optimizer.formulas import textbook_population
 from simtune_optimizer.modelling.search import ModelSearch
 from simtune_optimizer.modelling.sources import Source
 
@@ -149,7 +150,8 @@ class AutoOptimizer(Optimizer):
         if self._ledger.asked >= (1 - LAST_FOR_MODELS) * self._budget:
             return 0.0
         needed = NEEDED + NEEDED_PER_PARAMETER * self._n
-        if self._has_noisy_limits and self._budget >= needed / 2:
+        has_full_population = self._population >= textbook_population(self._n)
+        if self._has_noisy_limits and has_full_population and self._budget >= needed / 2:
             return MOST_FOR_CMAES  # along such a limit the models are apt to stop short
         floor = LARGEST_FLOOR * min(max(self._budget / needed - 1, 0), 1)
         stall = min(max(1 - self._models.progress / STALLED, 0), 1)
