@@ -42,6 +42,11 @@ class History(Stateful):
         self.points, self.outputs = self.points[:0], self.outputs[:0]
         self.add(points, outputs)
 
+    def feasible(self) -> NDArray[np.bool_]:
+        """Say which results break no limit."""
+        is_feasible: NDArray[np.bool_] = self.outputs[:, 1:].max(axis=1, initial=0) <= 0
+        return is_feasible
+
     def valid(self) -> NDArray[np.bool_]:
         """Say which results tell something of the objective: those that are no failure or penalty.
 
@@ -53,7 +58,7 @@ class History(Stateful):
         is_worst: NDArray[np.bool_] = values == values[is_number].max(initial=-np.inf)
         others = is_number & ~is_worst
         is_shared = len(np.unique(self.points[is_worst], axis=0)) >= PENALTY_POINTS
-        is_feasible = self.outputs[:, 1:].max(axis=1, initial=0) <= 0
+        is_feasible = self.feasible()
         is_only_refuge = is_feasible[is_worst].any() and not is_feasible[others].any()
         return others if is_shared and others.any() and not is_only_refuge else is_number
 

@@ -22,7 +22,7 @@ TRIALS = 40  # random steps for each candidate
 STEP, NOISY_STEP = 0.5, 0.6  # standard deviations, in radii
 MOST_MOVED = 20  # parameters in a step, at most, on average (Regis and Shoemaker 2013)
 LEAST_NOISY_MOVED = 0.7  # of the parameters
-JUMP = 0.2  # the same, in ranges
+JUMP = 0.2  # a standard deviation, in ranges
 SAME_POINT = 0.02  # in radii
 ALL_BUT_EQUAL = 1e-6  # a share of that, where a very short step is worth a seat
 
@@ -38,7 +38,7 @@ class Batch:
         self._region, self.snap = region, snap
         self._whitened = np.vstack([history.points, running]) @ region.whitening
         # The optimum may lie right beside a point that has just missed a limit.
-        is_infeasible = history.valid() & (history.outputs[:, 1:].max(axis=1, initial=0) > 0)
+        is_infeasible = history.valid() & ~history.feasible()
         self._reach = np.append(np.where(is_infeasible, ALL_BUT_EQUAL, 1), np.ones(len(running)))
 
     def take_first_new(

@@ -164,8 +164,7 @@ class ModelSearch(Stateful):
         history, weight = self.history, self.region.weight(len(rows))
         distances = self.region.lengths(history.points - self.region.centre)
         before = history.outputs[np.where(history.valid(), distances, np.inf).argmin()]
-        values, excesses = history.outputs[rows, 0], history.outputs[rows, 1:]
-        is_feasible = excesses.max(axis=1, initial=0) <= 0
+        values, is_feasible = history.outputs[rows, 0], history.feasible()[rows]
         is_finding_its_way = (before[1:] > 0).any()
         gains = np.where(is_feasible & ~is_finding_its_way, np.maximum(before[0] - values, 0), 0)
         self.earnings.add(sources, gains, weight)

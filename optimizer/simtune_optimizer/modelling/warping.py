@@ -8,7 +8,6 @@ from simtune_optimizer.arrays import Floats
 
 # Where compression sets in, as a multiple of the median size.
 OBJECTIVE_KNEES = (3.0, 0.5, 0.08)
-BOTH_KNEES = (1.0,)
 EXCESS_KNEES = (2.0, 0.3)
 LARGEST = 1e50  # in medians; its square must not overflow
 
@@ -30,19 +29,20 @@ def objective_warps(values: Floats) -> list[Warp]:
 
     The last shows the faint slope of a plain that has one deep hole.
     """
-    heights = _in_medians(values - values.min(axis=0))
+    above_lowest = values - values.min(axis=0)
+    unit = typical_sizes(above_lowest)
+    heights = above_lowest / unit
     logarithms = [
         Warp(np.log1p(heights / knee), -np.log(heights + knee).sum(axis=0))
         for knee in OBJECTIVE_KNEES
     ]
-    offsets = (values - np.median(values, axis=0)) / typical_sizes(values - values.min(axis=0))
-    both_ends = [_compressed(offsets, knee * typical_sizes(offsets)) for knee in BOTH_KNEES]
-    return [*unwarped(heights), *logarithms, *both_ends]
+    offsets = (values - np.median(values, axis=0)) / unit
+    return [*unwarped(heights), *logarithms, _compressed(offsets, typical_sizes(offsets))]
 
 
 def excess_warps(excesses: Floats) -> list[Warp]:
     """Return the excesses over limits, as they are and compressed on both sides. Signs stay."""
-    sizes = _in_medians(excesses)
+    sizes = excesses / typical_sizes(excesses)
     return [*unwarped(sizes), *(_compressed(sizes, knee) for knee in EXCESS_KNEES)]
 
 
@@ -56,7 +56,3 @@ def typical_sizes(values: Floats) -> Floats:
     return np.where(
         median > 0, np.maximum(median, largest / LARGEST), np.where(largest, largest, 1)
     )
-
-
-def _in_medians(values: Floats) -> Floats:
-    return values / typical_sizes(values)
