@@ -52,7 +52,8 @@ def is_results_folder(folder: Path) -> bool:
 
 def is_own_file(path: Path, folder: Path) -> bool:
     """Say whether simtune gives this name to a file of the results folder `folder`."""
-    return bool(_OWN_FILE.match(path.relative_to(folder).as_posix()))
+    name = path.relative_to(folder)
+    return len(name.parts) <= 2 and bool(_OWN_FILE.match(name.as_posix()))  # a * also fits a /
 
 
 def holds_only_results(folder: Path, below: Path | None = None) -> bool:

@@ -393,3 +393,13 @@ def test_a_model_that_looks_into_a_folder_beside_its_own_is_told_to_name_it():
     with pytest.raises(simtune.StudyError, match=r'depends_on = \["\.\./data"\]'):
         run(study)
     assert offsets(run(study, simulator__depends_on="../data")) == {1}
+
+
+def test_a_users_file_deep_in_a_results_folder_is_not_taken_for_a_figure():
+    study = write_study()
+    run(study, "other")
+    write("other/figures/mine/track.svg", "1")
+    run(study)
+    write("other/figures/mine/track.svg", "2")
+    with pytest.raises(simtune.StudyError, match=r"track\.svg has changed"):
+        run(study)
